@@ -1,0 +1,4 @@
+analysis_sources += files(
+  'figures.cpp',
+  'text_layout.cpp',
+)

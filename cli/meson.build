@@ -1,0 +1,7 @@
+cli_sources = files(
+  'command.cpp',
+  'main.cpp',
+  'output.cpp',
+  'shared_options.cpp',
+)
+cli_deps = [lab_dep, dependency('CLI11', include_type: 'system')]

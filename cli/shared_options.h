@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "cli/command.h"
+#include "lab/rounds/suite.h"
+
+// Options that several commands take.
+namespace ktoll {
+
+void declare_suite_options(CommandLine& line, SuiteOptions& options);
+
+// Where runs are stored and labels are looked up.
+class ResultsFolder {
+ public:
+  void declare(CommandLine& line);
+  // --results, or results/local in a checkout, or $XDG_DATA_HOME/ktoll.
+  [[nodiscard]] std::string path() const;
+  // Where an experiment's files go: `chosen` (its -o), or else a new dated folder under
+  // KIND/ in this one. Creates it, and refuses one that cannot be written.
+  [[nodiscard]] std::string experiment_folder(const std::string& chosen, const std::string& kind,
+                                              const std::string& label) const;
+
+ private:
+  std::string chosen_;
+};
+
+}  // namespace ktoll

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "records/setting.h"
+
+namespace ktoll {
+
+// A setting that has been shown to work on this host, with its toll calibrated.
+class ImposedSetting {
+ public:
+  // Tries it in short-lived children. Throws HostCannot, or BadInput for a toll out of reach.
+  explicit ImposedSetting(const Setting& wanted);
+
+  // With the toll reached.
+  [[nodiscard]] const Setting& setting() const { return setting_; }
+  // Puts the calling thread and all that it starts under the setting; fit for `before_exec`.
+  void impose() const;
+
+ private:
+  Setting setting_;
+  int toll_steps_ = 0;
+};
+
+}  // namespace ktoll

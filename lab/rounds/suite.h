@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lab/progress.h"
+#include "lab/rounds/imposed_setting.h"
+#include "probes/os/child.h"
+#include "records/run.h"
+
+namespace ktoll {
+
+// What `run`, `ab` and `vm` share.
+struct SuiteOptions {
+  bool quick = false;
+  std::string filter;  // POSIX extended, searched in the name
+  std::string events;  // libpfm4 names, with commas
+  std::string cpus;
+  bool anonymous = false;
+  std::optional<int> rounds;
+  std::string disk_folder;  // where the benchmarks that reach a disk may write
+
+  // The flags that give these options to another `ktoll run`.
+  [[nodiscard]] Arguments arguments() const;
+};
+
+// One run for each setting. Two settings take turns, benchmark by benchmark, and come back paired.
+std::vector<Run> measure_suite(const SuiteOptions& options,
+                               const std::vector<ImposedSetting>& settings,
+                               const Progress& progress);
+
+}  // namespace ktoll

@@ -1,0 +1,38 @@
+project(
+  'ktoll', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+# Designated initialisers leave the other fields at their defaults on purpose.
+add_project_arguments(
+  cpp.get_supported_arguments(
+    '-Wno-missing-field-initializers', '-Wno-missing-designated-field-initializers', '-Wno-psabi',
+  ),
+  language: 'cpp',
+)
+
+fmt_dep = dependency('fmt', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
+threads_dep = dependency('threads')
+base_dep = declare_dependency(
+  include_directories: include_directories('.'),
+  dependencies: [fmt_dep, json_dep, threads_dep],
+)
+
+subdir('records')
+subdir('probes')
+subdir('analysis')
+subdir('lab')
+subdir('bench')
+subdir('cli')
+
+# Declared here so that the programs stand side by side in the build folder, as when installed.
+ktoll = executable('ktoll', cli_sources, dependencies: cli_deps, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,1 @@
+probes_sources += files()

@@ -1,0 +1,153 @@
+#include "probes/os/child.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "probes/os/clock.h"
+#include "probes/os/interrupt.h"
+#include "probes/os/programs.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+void connect_standard_streams(const ChildOptions& options) {
+  const Descriptor nothing = Descriptor::open("/dev/null", O_RDONLY);
+  // Copies first, since a source may itself be one of the three targets.
+  std::array sources{options.input < 0 ? nothing.get() : options.input, options.output,
+                     options.errors};
+  for (int& source : sources) source = checked(::fcntl(source, F_DUPFD_CLOEXEC, 3), "dup");
+  int target = 0;
+  for (const int source : sources) checked(::dup2(source, target++), "dup2");
+}
+
+// A failure goes to `report` as the exit code's digit and the message.
+[[noreturn]] void become_child(const ChildOptions& options, pid_t parent, int report) {
+  std::string failure;
+  try {
+    ::setpgid(0, 0);
+    connect_standard_streams(options);
+    if (!options.folder.empty()) checked(::chdir(options.folder.c_str()), options.folder);
+    for (const auto& [name, value] : options.environment) ::setenv(name.c_str(), value.c_str(), 1);
+    if (options.before_exec) options.before_exec();
+    // After before_exec, because a change of user clears it.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() == parent) replace_process(options.arguments);
+  } catch (const Error& error) {
+    failure = fmt::format("{}{}", static_cast<int>(error.code()), error.what());
+  } catch (const std::exception& error) {
+    failure = fmt::format("{}{}", static_cast<int>(ExitCode::failed), error.what());
+  }
+  ::_exit(::write(report, failure.data(), failure.size()) < 0 ? 126 : 127);
+}
+
+// Appends what is there to read; false at the end of the input.
+bool read_more(const Descriptor& source, std::string& text) {
+  std::array<char, 16384> block{};
+  const ssize_t size = ::read(source.get(), block.data(), block.size());
+  if (size > 0) text.append(block.data(), static_cast<std::size_t>(size));
+  return size > 0 || (size < 0 && errno == EINTR);
+}
+
+}  // namespace
+
+std::string ExitStatus::describe() const {
+  if (signal == 0) return fmt::format("exit code {}", code);
+  return fmt::format("signal {} ({})", signal, ::strsignal(signal));
+}
+
+Child::Child(const ChildOptions& options) {
+  Pipe report;
+  const pid_t parent = ::getpid();
+  pid_ = checked(::fork(), "fork");
+  if (pid_ == 0) become_child(options, parent, report.writer.get());
+  report.writer.close();
+  std::string failure;
+  while (read_more(report.reader, failure)) {
+  }
+  if (failure.empty()) return;
+  stop(SIGKILL);
+  throw Error(static_cast<ExitCode>(failure[0] - '0'), failure.substr(1));
+}
+
+Child::Child(Child&& other) noexcept
+    : pid_(std::exchange(other.pid_, -1)), status_(other.status_) {}
+
+Child::~Child() {
+  if (pid_ > 0) stop(SIGKILL);
+}
+
+// Leaves it unreaped, so that its id cannot be reused before the group is killed.
+bool Child::has_ended() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+std::optional<ExitStatus> Child::wait_for(double timeout_seconds) {
+  const double deadline = monotonic_seconds() + timeout_seconds;
+  double pause = 0.0002;
+  while (!status_ && !has_ended()) {
+    const double left = deadline - monotonic_seconds();
+    if (left <= 0) return std::nullopt;
+    sleep_for_seconds(std::min(pause, left));
+    pause = std::min(pause * 1.5, 0.02);
+  }
+  return stop(SIGKILL);
+}
+
+ExitStatus Child::stop(int signal, double grace_seconds) noexcept {
+  if (status_) return *status_;
+  ::kill(pid_, signal);
+  const double deadline = monotonic_seconds() + grace_seconds;
+  while (!has_ended() && monotonic_seconds() < deadline) ::usleep(5000);
+  ::kill(-pid_, SIGKILL);
+  ::kill(pid_, SIGKILL);
+  int raw = 0;
+  while (::waitpid(pid_, &raw, 0) < 0 && errno == EINTR) {
+  }
+  status_ =
+      WIFSIGNALED(raw) ? ExitStatus{.signal = WTERMSIG(raw)} : ExitStatus{.code = WEXITSTATUS(raw)};
+  return *status_;
+}
+
+std::optional<std::string> LineReader::next(double timeout_seconds) {
+  const double deadline = monotonic_seconds() + timeout_seconds;
+  std::size_t end = unread_.find('\n');
+  while (end == std::string::npos && !ended()) {
+    const double left = deadline - monotonic_seconds();
+    if (!wait_until_readable(source_.get(), left)) return std::nullopt;
+    const std::size_t searched = unread_.size();
+    if (!read_more(source_, unread_)) source_.close();
+    end = unread_.find('\n', searched);
+    if (end == std::string::npos && left <= 0 && !ended()) return std::nullopt;
+  }
+  if (unread_.empty()) return std::nullopt;
+  std::string line = unread_.substr(0, end);
+  unread_.erase(0, line.size() + 1);
+  return line;
+}
+
+Captured capture(ChildOptions options, double timeout_seconds) {
+  const double deadline = monotonic_seconds() + timeout_seconds;
+  Pipe pipe;
+  options.output = pipe.writer.get();
+  if (options.errors == STDERR_FILENO) options.errors = pipe.writer.get();
+  Child child(options);
+  pipe.writer.close();
+  Captured captured;
+  while (monotonic_seconds() < deadline &&
+         wait_until_readable(pipe.reader.get(), deadline - monotonic_seconds()) &&
+         read_more(pipe.reader, captured.output)) {
+  }
+  captured.status = child.wait_for(deadline - monotonic_seconds());
+  return captured;
+}
+
+}  // namespace ktoll

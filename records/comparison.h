@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/host.h"
+#include "records/setting.h"
+#include "records/warning.h"
+
+namespace ktoll {
+
+enum class Verdict { unresolved, worse, better };
+std::string_view name_of(Verdict value);
+KTOLL_JSON(Verdict);
+
+// What one sample is, from the weakest to the strongest.
+enum class Basis { none, single_run, runs, boots, paired };
+std::string_view name_of(Basis value);
+KTOLL_JSON(Basis);
+
+enum class BetterWhen { lower, higher };
+std::string_view name_of(BetterWhen value);
+KTOLL_JSON(BetterWhen);
+
+inline constexpr std::string_view time_metric = "time";
+
+// One figure on side b against the baseline a. Intervals are 95%, for this row alone.
+struct Row {
+  std::string name;
+  std::string metric;  // time, a counter, throughput_ops, latency_p95_us, …
+  std::string unit;
+  BetterWhen better_when = BetterWhen::lower;
+  bool counter = false;
+  std::string side;  // b's label
+  double a = 0;
+  double b = 0;
+  int n_a = 0;
+  int n_b = 0;
+  double delta = 0;
+  std::optional<double> delta_low;
+  std::optional<double> delta_high;
+  std::optional<double> ratio;
+  std::optional<double> ratio_low;
+  std::optional<double> ratio_high;
+  std::optional<double> p;
+  std::optional<double> p_adjusted;
+  std::optional<double> detectable_change;  // the smallest fraction that the data could have shown
+  Verdict verdict = Verdict::unresolved;
+  Basis basis = Basis::none;
+  std::optional<std::string> note;
+};
+KTOLL_JSON(Row);
+
+// One way in which a side's configuration differs from the baseline's.
+struct Difference {
+  std::string name;  // a mitigation, or toll, kernel, cpu, microcode
+  std::string a;
+  std::string b;
+};
+KTOLL_JSON(Difference);
+
+struct SideSummary {
+  std::string label;
+  int runs = 0;
+  bool emulated = false;
+  std::optional<Host> host;
+  std::optional<Setting> setting;
+  std::vector<std::string> changed;  // the mitigations that differ from the baseline's
+  std::vector<Difference> differences;
+  Warnings warnings;
+};
+KTOLL_JSON(SideSummary);
+
+// One mitigation's part in what all of them add to a benchmark.
+struct Share {
+  std::string mitigation;  // or "remainder"
+  double cost_ns = 0;
+  std::optional<double> cost_low_ns;
+  std::optional<double> cost_high_ns;
+  std::optional<double> share;  // absent where the total is unresolved
+};
+KTOLL_JSON(Share);
+
+struct Attribution {
+  std::string name;  // of the benchmark
+  double total_ns = 0;
+  std::vector<Share> shares;
+};
+KTOLL_JSON(Attribution);
+
+struct Comparison {
+  SideSummary baseline;
+  std::vector<SideSummary> sides;  // each side after the first
+  std::vector<Row> rows;
+  std::vector<std::string> changed;  // over all sides
+  Warnings warnings;                 // over all sides
+  bool emulated = false;
+  std::vector<Attribution> attribution;
+};
+KTOLL_JSON(Comparison);
+
+}  // namespace ktoll

@@ -1,0 +1,19 @@
+#include "records/comparison.h"
+#include "records/json_fields.h"
+
+namespace ktoll {
+
+KTOLL_JSON_WORDS(Verdict, "unresolved", "worse", "better")
+KTOLL_JSON_WORDS(Basis, "none", "single_run", "runs", "boots", "paired")
+KTOLL_JSON_WORDS(BetterWhen, "lower", "higher")
+KTOLL_JSON_FIELDS(Row, name, metric, unit, better_when, counter, side, a, b, n_a, n_b, delta,
+                  delta_low, delta_high, ratio, ratio_low, ratio_high, p, p_adjusted,
+                  detectable_change, verdict, basis, note)
+KTOLL_JSON_FIELDS(Difference, name, a, b)
+KTOLL_JSON_FIELDS(SideSummary, label, runs, emulated, host, setting, changed, differences, warnings)
+KTOLL_JSON_FIELDS(Share, mitigation, cost_ns, cost_low_ns, cost_high_ns, share)
+KTOLL_JSON_FIELDS(Attribution, name, total_ns, shares)
+KTOLL_JSON_FILE(Comparison, "comparison", 1, baseline, sides, rows, changed, warnings, emulated,
+                attribution)
+
+}  // namespace ktoll

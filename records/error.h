@@ -1,0 +1,38 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace ktoll {
+
+enum class ExitCode { done = 0, gate_failed = 1, bad_input = 2, host_cannot = 3, failed = 4 };
+
+// A failure whose message tells the user what happened and what to do next.
+class Error : public std::runtime_error {
+ public:
+  Error(ExitCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  [[nodiscard]] ExitCode code() const { return code_; }
+
+ private:
+  ExitCode code_;
+};
+
+struct BadInput : Error {
+  explicit BadInput(const std::string& message) : Error(ExitCode::bad_input, message) {}
+};
+
+// The message names what is missing and how to get it.
+struct HostCannot : Error {
+  explicit HostCannot(const std::string& message) : Error(ExitCode::host_cannot, message) {}
+};
+
+// A guest, a server or the measurement failed.
+struct Failed : Error {
+  explicit Failed(const std::string& message) : Error(ExitCode::failed, message) {}
+};
+
+// "WHAT: No such file or directory", for the given errno value.
+std::string with_cause(std::string_view what, int error_number);
+
+}  // namespace ktoll

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/json.h"
+#include "records/warning.h"
+
+namespace ktoll {
+
+enum class State { unknown, on, off, not_affected };
+std::string_view name_of(State value);
+KTOLL_JSON(State);
+
+struct MitigationStatus {
+  State state = State::unknown;
+  std::optional<std::string> mode;  // such as "conditional"
+  std::string evidence;
+};
+KTOLL_JSON(MitigationStatus);
+
+// By name: pti, ibrs, ibpb, stibp, retpoline, verw, ssbd and the rest.
+using Mitigations = std::map<std::string, MitigationStatus>;
+
+struct Cpu {
+  std::optional<std::string> architecture;  // x86_64, aarch64
+  std::optional<std::string> vendor;
+  std::optional<std::string> model_name;
+  std::optional<int> family;
+  std::optional<int> model;
+  std::optional<int> stepping;
+  std::optional<std::string> microarchitecture;  // Haswell, Broadwell, Ice Lake, Zen 3, …
+  std::optional<std::string> microcode;
+  std::optional<double> mhz;  // nominal
+  std::optional<int> logical_cpus;
+  std::optional<int> physical_cores;
+  std::optional<bool> pcid;
+  std::optional<bool> invpcid;
+  std::vector<std::string> flags;  // those that bear on mitigations and timing
+  std::vector<std::string> bugs;
+};
+KTOLL_JSON(Cpu);
+
+struct Host {
+  std::optional<std::string> name;
+  Cpu cpu;
+  std::optional<std::string> kernel;        // its release
+  std::optional<std::string> command_line;  // without disk identifiers
+  std::optional<std::string> boot_id;
+  Mitigations mitigations;
+  std::vector<std::string> ignored_switches;
+  std::map<std::string, std::string> vulnerabilities;  // sysfs, word for word
+  std::map<std::string, std::string> knobs;            // a vendor kernel's, by path
+  std::optional<std::string> hypervisor;               // none, kvm, xen_pv, xen_hvm, …
+  std::optional<std::string> cloud;
+  std::optional<std::string> container;
+  std::optional<bool> seccomp;
+  std::optional<std::string> clock_source;
+  std::optional<bool> smt;
+  std::optional<std::string> governor;
+  std::optional<bool> turbo;
+  std::optional<std::string> transparent_huge_pages;  // always, madvise, never
+  std::optional<double> load;                         // the one-minute average
+  Warnings warnings;                                  // what makes figures noisy here
+};
+KTOLL_JSON(Host);
+
+}  // namespace ktoll

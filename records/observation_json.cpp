@@ -1,0 +1,10 @@
+#include "records/json_fields.h"
+#include "records/observation.h"
+
+namespace ktoll {
+
+KTOLL_JSON_FIELDS(ObservedRun, name, side, throughput_ops, operations, failed_ops, seconds,
+                  latency_us, metrics, throughput_resolution_ops, latency_resolution_us, throttled)
+KTOLL_JSON_FILE(Observation, "observation", 1, format, runs, warnings)
+
+}  // namespace ktoll

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/benchmark.h"
+#include "records/host.h"
+#include "records/setting.h"
+#include "records/warning.h"
+
+namespace ktoll {
+
+// Marks the two runs of one `ab`, whose rounds of equal index were taken back to back.
+struct Pairing {
+  std::string id;
+  std::string side;  // a or b
+};
+KTOLL_JSON(Pairing);
+
+// One measurement of one configuration. Its JSON is also a Google Benchmark file.
+struct Run {
+  std::string label;
+  std::string date;  // ISO 8601
+  std::string ktoll_version;
+  std::string command;  // that made it
+  // False for plain Google Benchmark JSON, whose rounds are one process's repetitions.
+  bool fresh_processes = true;
+  bool emulated = false;
+  bool quick = false;
+  std::optional<double> seconds;
+  Host host;
+  Setting setting;
+  std::optional<Pairing> pairing;
+  std::map<std::string, std::string> counter_events;  // libpfm4's name for each counter
+  std::vector<BenchmarkInfo> catalogue;
+  std::vector<Round> rounds;
+  Warnings warnings;
+};
+KTOLL_JSON(Run);
+
+}  // namespace ktoll

@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "records/bench_protocol.h"
+#include "records/json_fields.h"
+#include "records/run.h"
+
+namespace ktoll {
+
+KTOLL_JSON_FIELDS(Setting, ibpb, ssbd, toll_ns, toll_reached_ns)
+KTOLL_JSON_FIELDS(Events, syscalls, switches, faults)
+KTOLL_JSON_FIELDS(BenchmarkInfo, name, operation, revision, quick, feels, events, counted, verified,
+                  skipped, published_cycles)
+KTOLL_JSON_FIELDS(Catalogue, benchmarks)
+KTOLL_JSON_FIELDS(Round, name, index, iterations, real_ns, cpu_ns, counters)
+KTOLL_JSON_FIELDS(Pairing, id, side)
+KTOLL_JSON_WORDS(BenchTask, "calibrate", "verify", "time")
+KTOLL_JSON_FIELDS(BenchRequest, task, name, target_ns, iterations, counters)
+KTOLL_JSON_FIELDS(BenchReply, skipped, failed, round, counted, verified)
+
+namespace {
+
+constexpr int run_format_version = 1;
+
+#define KTOLL_RUN_FIELDS                                                                         \
+  label, date, ktoll_version, command, fresh_processes, emulated, quick, seconds, host, setting, \
+      pairing, counter_events, catalogue, warnings
+
+// Every other number on a row is a counter.
+bool is_standard_row_number(std::string_view key) {
+  static const std::set<std::string_view> keys{"family_index", "per_family_instance_index",
+                                               "repetitions",  "repetition_index",
+                                               "threads",      "iterations",
+                                               "real_time",    "cpu_time"};
+  return keys.contains(key);
+}
+
+Json benchmark_context(const Run& run) {
+  Json json = {{"date", run.date}, {"executable", "ktoll-bench"}};
+  json_fields::put(json, "host_name", run.host.name);
+  json_fields::put(json, "num_cpus", run.host.cpu.logical_cpus);
+  json_fields::put(json, "mhz_per_cpu", run.host.cpu.mhz);
+  if (run.emulated) json["emulated"] = true;
+  return json;
+}
+
+// A benchmark's rounds stand together, as its repetitions do in the library's own files.
+Json benchmark_rows(const Run& run) {
+  std::vector<std::vector<const Round*>> families;
+  std::map<std::string_view, std::size_t> family_of_name;
+  for (const Round& round : run.rounds) {
+    const auto [place, is_new] = family_of_name.try_emplace(round.name, families.size());
+    if (is_new) families.emplace_back();
+    families[place->second].push_back(&round);
+  }
+  Json rows = Json::array();
+  for (std::size_t family = 0; family < families.size(); ++family) {
+    for (const Round* round : families[family]) {
+      Json& row = rows.emplace_back(Json::object());
+      for (const auto& [key, value] : round->counters) json_fields::put(row, key.c_str(), value);
+      row["name"] = row["run_name"] = round->name;
+      row["family_index"] = family;
+      row["per_family_instance_index"] = 0;
+      row["run_type"] = "iteration";
+      row["repetitions"] = families[family].size();
+      row["repetition_index"] = round->index;
+      row["threads"] = 1;
+      row["iterations"] = round->iterations;
+      row["real_time"] = round->real_ns;
+      row["cpu_time"] = round->cpu_ns;
+      row["time_unit"] = "ns";
+    }
+  }
+  return rows;
+}
+
+Round round_of_row(const Json& row) {
+  json_fields::require(row, {"name", "real_time", "time_unit"});
+  if (row["time_unit"] != "ns") throw BadInput("time_unit: a ktoll run's times are in ns");
+  Round round;
+  json_fields::get(row, "name", round.name);
+  json_fields::get(row, "repetition_index", round.index);
+  json_fields::get(row, "iterations", round.iterations);
+  json_fields::get(row, "real_time", round.real_ns);
+  json_fields::get(row, "cpu_time", round.cpu_ns);
+  if (round.real_ns < 0) throw BadInput("real_time is negative");
+  for (const auto& [key, value] : row.items()) {
+    if (value.is_number() && !is_standard_row_number(key)) round.counters[key] = value;
+  }
+  return round;
+}
+
+void put_run_details(Json& json, const Run& record) {
+  json_fields::put_header(json, "run", run_format_version);
+  KTOLL_JSON_EACH(KTOLL_JSON_PUT, KTOLL_RUN_FIELDS)
+}
+
+void get_run_details(const Json& json, Run& record) {
+  json_fields::check_header(json, "run", run_format_version);
+  json_fields::require(json, {"host", "catalogue"});
+  KTOLL_JSON_EACH(KTOLL_JSON_GET, KTOLL_RUN_FIELDS)
+}
+
+}  // namespace
+
+void to_json(Json& json, const Run& record) {
+  json = {{"context", benchmark_context(record)}, {"benchmarks", benchmark_rows(record)}};
+  put_run_details(json["ktoll"], record);
+}
+
+void from_json(const Json& json, Run& record) {
+  if (json_fields::find(json, "ktoll") == nullptr) throw BadInput("it is not a ktoll run");
+  get_run_details(json["ktoll"], record);
+  json_fields::require(json, {"benchmarks"});
+  if (!json["benchmarks"].is_array()) throw BadInput("'benchmarks' is not a list");
+  for (const Json& row : json["benchmarks"]) {
+    try {
+      if (row.is_object() && row.value("run_type", "iteration") != "iteration") continue;
+      record.rounds.push_back(round_of_row(row));
+    } catch (...) {
+      json_fields::rethrow_within(fmt::format("benchmarks[{}]", record.rounds.size()).c_str());
+    }
+  }
+}
+
+}  // namespace ktoll

@@ -1,0 +1,40 @@
+#include "records/setting.h"
+
+#include <fmt/core.h>
+
+#include "records/error.h"
+#include "records/quantity.h"
+#include "records/text.h"
+
+namespace ktoll {
+
+Setting parse_setting(std::string_view text) {
+  constexpr std::string_view toll_key = "toll=";
+  Setting setting;
+  if (trim(text) == "none") return setting;
+  for (const auto field : split(text, ",")) {
+    const auto word = trim(field);
+    if (word == "ibpb") {
+      setting.ibpb = true;
+    } else if (word == "ssbd") {
+      setting.ssbd = true;
+    } else if (word.starts_with(toll_key) && !setting.toll_ns) {
+      setting.toll_ns = parse_duration_ns(word.substr(toll_key.size()));
+    } else {
+      throw BadInput(fmt::format(
+          "'{}' is not a setting: use none, or a comma list of ibpb, ssbd and one toll=500ns",
+          text));
+    }
+  }
+  return setting;
+}
+
+std::string name_of(const Setting& setting) {
+  std::vector<std::string> words;
+  if (setting.ibpb) words.emplace_back("ibpb");
+  if (setting.ssbd) words.emplace_back("ssbd");
+  if (setting.toll_ns) words.push_back(fmt::format("toll={:.10g}ns", *setting.toll_ns));
+  return words.empty() ? "none" : join(words, ",");
+}
+
+}  // namespace ktoll

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/json.h"
+
+namespace ktoll {
+
+// Programs match on `code`; docs/warnings.md lists them. The message says what to do next.
+struct Warning {
+  std::string code;
+  std::string message;
+
+  bool operator==(const Warning&) const = default;
+};
+KTOLL_JSON(Warning);
+
+using Warnings = std::vector<Warning>;
+
+inline bool has_warning(const Warnings& warnings, std::string_view code) {
+  return std::any_of(warnings.begin(), warnings.end(),
+                     [&](const Warning& warning) { return warning.code == code; });
+}
+
+inline void warn_once(Warnings& warnings, const Warning& warning) {
+  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
+    warnings.push_back(warning);
+  }
+}
+
+}  // namespace ktoll

@@ -1,0 +1,3 @@
+unit_sources += {'records': files(
+  'text_test.cpp',
+)}

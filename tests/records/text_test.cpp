@@ -1,0 +1,48 @@
+#include "records/text.h"
+
+#include <gtest/gtest.h>
+
+#include "records/error.h"
+#include "records/quantity.h"
+#include "records/setting.h"
+
+namespace ktoll {
+namespace {
+
+TEST(Text, ControlCharactersAndBrokenUtf8AreShownAsEscapes) {
+  EXPECT_EQ(printable("a\033[2J\n"), "a\\x1b[2J\\x0a");
+  EXPECT_EQ(printable("5 µs \xc2\x9b \xff"), "5 µs \\xc2\\x9b \\xff");
+}
+
+TEST(Text, ShellWordsSurviveQuotes) {
+  EXPECT_EQ(shell_word("pti=off"), "pti=off");
+  EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'");
+  EXPECT_EQ(shell_word(""), "''");
+}
+
+TEST(Text, NumbersAreWholeAndFinite) {
+  EXPECT_EQ(parse_number("+1.5e3"), 1500);
+  for (const char* bad : {"", "1x", "nan", "inf", "1e999", "+-1", " 1"}) {
+    EXPECT_FALSE(parse_number(bad)) << bad;
+  }
+}
+
+TEST(Quantity, NeedsItsUnit) {
+  EXPECT_DOUBLE_EQ(parse_percentage("30%"), 0.3);
+  EXPECT_DOUBLE_EQ(parse_duration_ns("1.5ms"), 1.5e6);
+  EXPECT_DOUBLE_EQ(parse_duration_ns("2µs"), 2000);
+  EXPECT_THROW(parse_percentage("30"), BadInput);
+  EXPECT_THROW(parse_duration_ns("500"), BadInput);
+  EXPECT_THROW(parse_duration_ns("-5ns"), BadInput);
+}
+
+TEST(Setting, HasOneSpelling) {
+  EXPECT_EQ(name_of(parse_setting("toll=2us, ssbd,ibpb")), "ibpb,ssbd,toll=2000ns");
+  EXPECT_EQ(name_of(parse_setting("none")), "none");
+  for (const char* bad : {"", "pti", "none,ibpb", "toll=5", "toll=1us,toll=2us"}) {
+    EXPECT_THROW(parse_setting(bad), BadInput) << bad;
+  }
+}
+
+}  // namespace
+}  // namespace ktoll
