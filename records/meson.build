@@ -2,6 +2,7 @@ records_lib = static_library(
   'records',
   'comparison_json.cpp',
   'error.cpp',
+  'explanation_json.cpp',
   'files.cpp',
   'host_json.cpp',
   'json.cpp',

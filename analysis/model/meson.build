@@ -1,1 +1,3 @@
-analysis_sources += files()
+analysis_sources += files(
+  'published_cycles.cpp',
+)

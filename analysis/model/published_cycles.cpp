@@ -1,0 +1,62 @@
+#include "analysis/model/published_cycles.h"
+
+#include <array>
+#include <string>
+
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr auto none = std::nullopt;
+
+// A test keeps this equal to results/published/mitigation-cycles.csv.
+constexpr std::array<PublishedCycles, 7> table{{
+    {"Xeon E5-2640 v4", "Broadwell", 2.4, 49, 40, 206, 610, 28, 5573, 130, 28},
+    {"Core i7-6600U", "Skylake", 2.6, 42, 42, 191, 518, 19, 4537, 130, 20},
+    {"Xeon Silver 4210R", "Cascade Lake", 2.4, 70, 43, none, 458, 49, 340, 120, 15},
+    {"Xeon Gold 6354", "Ice Lake", 3.0, 45, 32, none, none, 50, 836, 69, 13},
+    {"Ryzen 3 1200", "Zen", 3.1, 63, 53, none, none, 25, 7370, 114, 48},
+    {"EPYC 7452", "Zen 2", 2.35, 53, 46, none, none, 14, 1088, 68, 4},
+    {"Ryzen 5 5600X", "Zen 3", 3.7, 83, 55, none, none, 13, 808, 94, 30},
+}};
+
+struct Primitive {
+  std::string_view benchmark;
+  std::optional<double> PublishedCycles::* cycles;
+};
+
+constexpr std::array<Primitive, 4> primitives{{
+    {"primitive/verw", &PublishedCycles::verw},
+    {"primitive/retpoline", &PublishedCycles::retpoline},
+    {"primitive/rsb_fill", &PublishedCycles::rsb_fill},
+    {"primitive/lfence", &PublishedCycles::lfence},
+}};
+
+std::string squeezed(std::string_view name) {
+  std::string text = lower_case(name);
+  std::erase_if(text, [](char c) { return c == ' ' || c == '-' || c == '_'; });
+  return text;
+}
+
+}  // namespace
+
+std::span<const PublishedCycles> published_cycles_table() { return table; }
+
+const PublishedCycles* published_cycles_of(std::string_view microarchitecture) {
+  for (const PublishedCycles& row : table) {
+    if (squeezed(row.microarchitecture) == squeezed(microarchitecture)) return &row;
+  }
+  return nullptr;
+}
+
+std::optional<double> published_cycles(const Cpu& cpu, std::string_view benchmark_name) {
+  const PublishedCycles* row = published_cycles_of(cpu.microarchitecture.value_or(""));
+  if (row == nullptr) return std::nullopt;
+  for (const Primitive& primitive : primitives) {
+    if (primitive.benchmark == benchmark_name) return row->*primitive.cycles;
+  }
+  return std::nullopt;
+}
+
+}  // namespace ktoll

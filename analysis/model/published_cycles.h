@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "records/host.h"
+
+namespace ktoll {
+
+inline constexpr std::string_view published_cycles_credit =
+    "Jonathan Behrens, PhD thesis, MIT, 2022";
+
+// Timestamp-counter cycles for one use of each primitive, on bare metal. Absent: not needed there.
+struct PublishedCycles {
+  std::string_view cpu;
+  std::string_view microarchitecture;
+  double ghz = 0;
+  std::optional<double> syscall;
+  std::optional<double> sysret;
+  std::optional<double> swap_cr3;  // PTI pays two for each entry
+  std::optional<double> verw;
+  std::optional<double> retpoline;  // on top of a plain indirect branch
+  std::optional<double> ibpb;
+  std::optional<double> rsb_fill;
+  std::optional<double> lfence;
+};
+
+std::span<const PublishedCycles> published_cycles_table();
+
+// Null where none were published. Letter case and spaces do not matter.
+const PublishedCycles* published_cycles_of(std::string_view microarchitecture);
+
+// The figure that belongs beside a primitive/* benchmark on this CPU.
+std::optional<double> published_cycles(const Cpu& cpu, std::string_view benchmark_name);
+
+}  // namespace ktoll

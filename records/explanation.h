@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/comparison.h"
+
+namespace ktoll {
+
+// A signed fraction of side A's CPU time, with the range that noise and ignorance leave open.
+struct CpuIncrease {
+  double estimate = 0;
+  double low = 0;
+  double high = 0;
+};
+KTOLL_JSON(CpuIncrease);
+
+// One named part of the increase.
+struct Term {
+  std::string name;  // entries, switches, faults, mapping, interrupts, tlb_refill, …
+  double share = 0;  // of A's CPU time
+  double low = 0;
+  double high = 0;
+  std::optional<double> events_per_cpu_second;  // on side A
+  std::optional<double> cost_ns;                // added to each, on average
+  std::vector<std::string> priced_from;         // benchmarks
+};
+KTOLL_JSON(Term);
+
+// Where the workload stands on the axes of the suite's sweeps.
+struct WorkloadPlace {
+  std::optional<double> syscalls_per_cpu_second;
+  std::optional<double> entries_per_cpu_second;  // with faults and interrupts
+  std::optional<double> process_switches_per_cpu_second;
+  std::optional<double> pages;      // on tlb/walk: 4 KiB pages used between entries
+  std::optional<double> functions;  // on branch/burst: small functions run between switches
+  std::optional<std::string> transport;  // pipe, unix or tcp
+};
+KTOLL_JSON(WorkloadPlace);
+
+// A change to the workload or the host that would win some of the increase back.
+struct Remedy {
+  std::string name;  // batching, placement, huge_pages, pcid, pooling
+  std::string advice;
+  double saving = 0;  // of A's CPU time
+};
+KTOLL_JSON(Remedy);
+
+// A real slowdown, held against the prediction.
+struct ObservedLoss {
+  std::string name;    // phase, test or clients
+  std::string metric;  // that the CPU increase was derived from
+  std::string assumption;
+  double a = 0;
+  double b = 0;
+  double cpu_increase = 0;
+  std::optional<double> cpu_increase_low;
+  std::optional<double> cpu_increase_high;
+  // With a profile. The two add up to cpu_increase.
+  std::optional<double> explained;
+  std::optional<double> unexplained;
+  // explained, partly_explained, not_these_mitigations, less_than_predicted, no_slowdown;
+  // without a profile plausible, doubtful, implausible or no_slowdown.
+  std::string finding;
+  // Without a profile: for each second of side B's CPU time, so on each busy core.
+  std::optional<double> entries_needed_per_second;
+};
+KTOLL_JSON(ObservedLoss);
+
+// What going from side A to side B costs one workload.
+struct Explanation {
+  std::string a;  // the sides' labels
+  std::string b;
+  std::vector<std::string> changed;  // mitigations, and toll
+  std::string target;
+  std::optional<std::string> profile_side;  // a or b
+  // measured, estimated (one side comes from published cycles) or bound (by kernel CPU time).
+  std::string costs = "measured";
+  bool emulated = false;
+
+  std::optional<CpuIncrease> cpu_increase;  // absent without a profile
+  std::vector<Term> terms;                  // largest first; their shares add up to the estimate
+  std::vector<std::string> missing_terms;
+  std::map<std::string, std::string> missing_because;  // by term, with how to get it
+  // System calls, switches and faults, each times its simplest fixture's cost, for comparison.
+  std::optional<double> events_times_cost;
+  WorkloadPlace workload;
+  std::vector<Remedy> remedies;  // largest first
+
+  std::optional<double> entry_cost_ns;      // added to one entry
+  std::optional<double> rehearsal_toll_ns;  // the toll that would cost the workload as much
+  std::vector<ObservedLoss> observed;
+  std::vector<std::string> other_causes;  // to look at, where a loss is not explained
+  Warnings warnings;
+};
+KTOLL_JSON(Explanation);
+
+}  // namespace ktoll
