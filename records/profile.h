@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "records/host.h"
 #include "records/setting.h"
@@ -10,18 +11,151 @@
 
 namespace ktoll {
 
+// The keys of Profile::counts. Each is a total over the profile, and absent where unknown.
+namespace count_key {
+
+inline constexpr const char* syscalls = "syscalls";
+// The classes, which add up to `syscalls`.
+inline constexpr const char* syscalls_read_write = "syscalls_read_write";  // on any descriptor
+inline constexpr const char* syscalls_network = "syscalls_network";  // send, recv, accept, connect
+inline constexpr const char* syscalls_polling = "syscalls_polling";  // epoll, poll, select
+inline constexpr const char* syscalls_futex = "syscalls_futex";
+inline constexpr const char* syscalls_mapping = "syscalls_mapping";  // mmap, munmap, madvise, brk
+inline constexpr const char* syscalls_other = "syscalls_other";
+// The reads and writes that /proc counts without privilege: a floor for `syscalls`.
+inline constexpr const char* reads_and_writes = "reads_and_writes";
+
+// Calls that move data (read, write, send, recv and their kin), by what the descriptor is.
+inline constexpr const char* transfers_tcp = "transfers_tcp";
+inline constexpr const char* transfers_udp = "transfers_udp";
+inline constexpr const char* transfers_unix = "transfers_unix";
+inline constexpr const char* transfers_pipe = "transfers_pipe";
+inline constexpr const char* transfers_file = "transfers_file";    // devices too
+inline constexpr const char* transfers_other = "transfers_other";  // eventfd, or already closed
+
+// One of the target's threads leaves a CPU.
+inline constexpr const char* context_switches = "context_switches";
+inline constexpr const char* switches_voluntary = "switches_voluntary";
+inline constexpr const char* switches_preempted = "switches_preempted";
+// The same switches by what ran next. Another of the target's own processes is a process.
+inline constexpr const char* switches_to_process = "switches_to_process";
+inline constexpr const char* switches_to_thread = "switches_to_thread";  // a sibling
+inline constexpr const char* switches_to_idle = "switches_to_idle";
+inline constexpr const char* switches_to_kernel = "switches_to_kernel";  // a kernel thread
+// One of the target's threads gets a CPU, by what ran just before.
+inline constexpr const char* switches_from_process = "switches_from_process";
+inline constexpr const char* switches_from_thread = "switches_from_thread";
+inline constexpr const char* switches_from_idle = "switches_from_idle";
+inline constexpr const char* switches_from_kernel = "switches_from_kernel";
+// A CPU changes address space, which is when IBPB is paid. Idle and kernel threads borrow the last
+// one, so "A, idle, A" is no change and "A, idle, B" is one.
+// In: to one of the target's processes from any other, its own too. The target then refills.
+inline constexpr const char* address_space_switches_in = "address_space_switches_in";
+// Out: from one of its processes to a stranger. In and out add up to all that it takes part in.
+inline constexpr const char* address_space_switches_out = "address_space_switches_out";
+
+inline constexpr const char* page_faults = "page_faults";
+inline constexpr const char* minor_faults = "minor_faults";
+inline constexpr const char* major_faults = "major_faults";
+// Flushes that memory management asked for while the target ran; not those of a switch or of PTI.
+inline constexpr const char* tlb_flushes = "tlb_flushes";
+// On the CPUs that the target may use, whoever was running.
+inline constexpr const char* interrupts = "interrupts";
+inline constexpr const char* tlb_shootdowns = "tlb_shootdowns";  // a part of `interrupts`
+// An estimate: each CPU's interrupts times the part of its time that the target had.
+inline constexpr const char* interrupts_while_running = "interrupts_while_running";
+inline constexpr const char* processes_started = "processes_started";
+inline constexpr const char* threads_started = "threads_started";
+
+// With a PMU, in user and kernel mode together.
+inline constexpr const char* cycles = "cycles";
+inline constexpr const char* instructions = "instructions";
+inline constexpr const char* dtlb_misses = "dtlb_misses";  // loads that walked the page table
+inline constexpr const char* branches = "branches";
+inline constexpr const char* branch_misses = "branch_misses";
+
+}  // namespace count_key
+
+// Distinct 64-byte lines and 4 KiB pages of code, from samples of the instruction pointer.
+struct CodeFootprint {
+  double samples = 0;
+  double lines_seen = 0;
+  double lines = 0;      // with an estimate of the unseen ones (Chao1), which tends to be low
+  double hot_lines = 0;  // the fewest that hold nine tenths of the time
+  double pages_seen = 0;
+  double pages = 0;
+};
+KTOLL_JSON(CodeFootprint);
+
+// From smaps. The referenced pages are those touched since the kernel last looked, which on a host
+// with free memory is since they were mapped: an upper bound on the working set.
+struct MemoryFootprint {
+  double resident_bytes = 0;
+  double huge_bytes = 0;  // a part of resident_bytes: transparent and hugetlbfs pages
+  double code_resident_bytes = 0;
+  double code_referenced_bytes = 0;
+  double data_referenced_bytes = 0;
+};
+KTOLL_JSON(MemoryFootprint);
+
+// As /proc/PID/status words it, for the busiest thread.
+struct Speculation {
+  std::optional<std::string> store_bypass;     // "thread vulnerable", "thread mitigated", …
+  std::optional<std::string> indirect_branch;  // "conditional enabled", "conditional disabled", …
+  std::optional<bool> seccomp;
+  std::optional<int> seccomp_filters;
+};
+KTOLL_JSON(Speculation);
+
 // What a workload asked of the kernel.
 struct Profile {
   std::string format = "ktoll";  // or the tool that counted
-  std::string target;
+  std::string target;            // a program's name, never its arguments
+  // exact, sampled (short windows, scaled up) or proc (no tracepoints)
+  std::optional<std::string> method;
   std::optional<double> seconds;  // wall time
+  // Where sampled, without what the windows added. Where exact, tracing's cost is in it.
   std::optional<double> cpu_seconds;
+  std::optional<double> user_seconds;  // with kernel_seconds, adds up to cpu_seconds
+  std::optional<double> kernel_seconds;
   std::optional<double> operations;
-  // Totals over the profile: syscalls, context_switches, page_faults, …
-  std::map<std::string, double> counts;
+  std::map<std::string, double> counts;  // by count_key
+  // For each count that was scaled up, half its 95% interval as a fraction of it.
+  std::map<std::string, double> uncertainty;
+  std::map<std::string, double> syscalls_by_name;  // adds up to counts["syscalls"]
+
+  // Mean CPU time between system calls or faults, and between switches.
+  std::optional<double> ns_between_entries;
+  std::optional<double> ns_between_switches;
+  std::optional<int> processes;  // the most seen at once
+  std::optional<int> threads;
+  std::optional<int> busy_threads;  // the fewest that used nine tenths of the CPU time
+
+  std::optional<CodeFootprint> user_code;
+  std::optional<CodeFootprint> kernel_code;
+  // Of one process, as a TLB sees it: the mean over the busiest ones, weighted by CPU time.
+  std::optional<MemoryFootprint> memory;
+  std::optional<double> resident_bytes;  // of all the processes; shared pages count in each
+  std::optional<double> huge_page_share;
+
+  std::vector<int> cpus;                   // that the target may use
+  std::optional<double> cpus_utilization;  // of those, by anyone
+  std::optional<double> host_utilization;  // of all logical CPUs
+
+  std::optional<double> traced_share;      // of the wall time, with tracepoints open
+  std::optional<double> overhead_seconds;  // CPU time that the windows added to the target
+  std::optional<int> exit_code;            // of a command that ended by itself; 128 + a signal
+
   std::optional<Host> host;
   std::optional<Setting> setting;  // the target's own speculation state and toll
+  std::optional<Speculation> speculation;
+  std::vector<std::string> missing;  // keys of `counts`; a warning says how to get them
   Warnings warnings;
+
+  [[nodiscard]] std::optional<double> count(const std::string& key) const {
+    const auto found = counts.find(key);
+    return found == counts.end() ? std::nullopt : std::optional(found->second);
+  }
 };
 KTOLL_JSON(Profile);
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "records/profile.h"
+
+namespace ktoll {
+
+// A process with all its threads and descendants, or else a cgroup with those below it.
+struct ProfileTarget {
+  pid_t pid = 0;
+  std::string cgroup;  // its folder
+};
+
+struct ProfileOptions {
+  bool exact = false;  // trace throughout, not in short windows
+  // What the caller put the target under, since a toll cannot be seen from outside.
+  std::optional<Setting> setting;
+};
+
+// Counts from its construction until `finish`, on a thread of its own. It only ever observes.
+class Profiler {
+ public:
+  // Throws BadInput where there is no such target. Without privilege it gives what /proc has.
+  explicit Profiler(const ProfileTarget& target, const ProfileOptions& options = {});
+  ~Profiler();
+
+  [[nodiscard]] bool target_ended() const;
+  // Call it once, while the target is still alive if you can. The caller fills in `operations`.
+  Profile finish();
+
+ private:
+  class Session;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace ktoll
