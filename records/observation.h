@@ -10,7 +10,7 @@
 
 namespace ktoll {
 
-// By operation (read, update, all, …), then by statistic (mean, p95, p99, …).
+// By operation (read, update, all, …), then by statistic (mean, p95, p99).
 using LatencyTable = std::map<std::string, std::map<std::string, double>>;
 
 // What a load generator reported of one run.
@@ -18,10 +18,11 @@ struct ObservedRun {
   std::string name;                 // phase, test, clients: only equal names are repetitions
   std::optional<std::string> side;  // where one file holds several sides
   std::optional<double> throughput_ops;
-  std::optional<double> operations;
+  std::optional<double> operations;  // attempted, so with the failed ones
   std::optional<double> failed_ops;
   std::optional<double> seconds;
   LatencyTable latency_us;
+  LatencyTable other_latency_us;  // the percentiles that few tools share: p50, p99.9, …
   // Any other figure, by a name that ends in its unit, such as cpu_per_op_us.
   std::map<std::string, double> metrics;
   // The smallest step that the source can show, where it is coarse enough to matter.

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "records/error.h"
+#include "records/observation.h"
+#include "records/profile.h"
+#include "records/run.h"
+
+// Other tools' output, and our own files, recognised by content.
+namespace ktoll {
+
+using Imported = std::variant<Observation, Profile, Run>;
+
+// Which to read where a file holds both, as after `perf stat pgbench …`.
+enum class Prefer { observation, profile };
+
+// A record of ours that is none of the three, such as a comparison or a report.
+struct OtherKindOfOurs : BadInput {
+  using BadInput::BadInput;
+};
+
+// Reads text as a stream. Throws BadInput with the place and the cause.
+Imported import_stream(std::istream& stream, Prefer prefer = Prefer::observation);
+Imported import_text(std::string_view text, Prefer prefer = Prefer::observation);
+
+// "observation", "profile" or "run".
+std::string_view kind_of(const Imported& imported);
+
+// The record's own JSON; a run's also has `kind` and each benchmark's `median_ns` at the top.
+std::string imported_json_text(const Imported& imported);
+
+}  // namespace ktoll
