@@ -23,6 +23,8 @@ base_dep = declare_dependency(
   dependencies: [fmt_dep, json_dep, threads_dep],
 )
 
+data_folder = get_option('datadir') / 'ktoll'
+
 subdir('records')
 subdir('probes')
 subdir('analysis')

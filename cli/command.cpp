@@ -111,6 +111,7 @@ ExitCode dispatch(int argc, const char* const* argv) {
   for (const CommandInfo& info : commands()) {
     CLI::App* subcommand = app.add_subcommand(info.name, info.summary);
     subcommand->footer("Example:\n  " + info.example);
+    if (info.hidden) subcommand->group("");
     CommandLine line(*subcommand);
     declared.emplace_back(subcommand, info.make()).second->declare(line);
     if (info.takes_json) line.add("--json", json, "Print the result alone, as JSON");

@@ -65,6 +65,7 @@ struct CommandInfo {
   std::string summary;
   std::string example;
   bool takes_json = true;
+  bool hidden = false;  // for ktoll's own use, so not in the help
   std::function<std::unique_ptr<Command>()> make;
 };
 

@@ -3,7 +3,14 @@ probes_sources += files(
   'child.cpp',
   'clock.cpp',
   'descriptor.cpp',
+  'elf.cpp',
   'interrupt.cpp',
   'programs.cpp',
   'temporary_folder.cpp',
+)
+
+configure_file(
+  input: 'build_paths.h.in',
+  output: 'build_paths.h',
+  configuration: {'source': meson.project_source_root(), 'data': get_option('prefix') / data_folder},
 )

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "probes/os/build_paths.h"
+#include "probes/os/elf.h"
 #include "records/error.h"
 #include "records/text.h"
 
@@ -14,6 +16,15 @@ namespace {
 bool is_executable_file(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
+}
+
+bool is_build_folder(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / "meson-info", ignored);
+}
+
+[[noreturn]] void throw_missing(const std::filesystem::path& path) {
+  throw HostCannot(path.string() + " is missing; build or install ktoll again");
 }
 
 }  // namespace
@@ -39,24 +50,43 @@ void replace_process(const Arguments& arguments) {
   throw HostCannot(with_cause("cannot start " + words[0], errno));
 }
 
+// In a bundle /proc/self/exe is the loader, which for that reason lies beside the programs.
 std::string own_program_folder() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path();
 }
 
 Arguments own_program(std::string_view name) {
-  const auto path = std::filesystem::path(own_program_folder()) / name;
-  if (!is_executable_file(path)) {
-    throw HostCannot(path.string() + " is missing; build or install ktoll again");
+  const std::filesystem::path folder = own_program_folder();
+  const auto path = folder / name;
+  if (!is_executable_file(path)) throw_missing(path);
+  const auto elf = read_elf(path);
+  const auto loader = folder / std::filesystem::path(elf ? elf->loader : "").filename();
+  if (!is_executable_file(loader)) return {path};
+  // Not LD_LIBRARY_PATH, which the host's own programs would inherit. The loader expands $ORIGIN
+  // after it has split the list, so the folder's name may hold a colon.
+  return {loader, "--library-path", "$ORIGIN", path};
+}
+
+std::string own_data_folder(std::string_view in_source) {
+  namespace fs = std::filesystem;
+  const fs::path programs = own_program_folder();
+  const fs::path name = fs::path(in_source).filename();
+  const std::vector<fs::path> places =
+      is_build_folder(programs) ? std::vector{fs::path(source_folder) / in_source}
+                                : std::vector{programs.parent_path() / "share/ktoll" / name,
+                                              fs::path(installed_data_folder) / name};
+  std::error_code ignored;
+  for (const fs::path& place : places) {
+    if (fs::is_directory(place, ignored)) return place;
   }
-  return {path};
+  throw_missing(places.front());
 }
 
 std::optional<std::string> own_checkout() {
   std::error_code ignored;
   const std::filesystem::path folder = own_program_folder();
-  const bool in_build_folder = std::filesystem::exists(folder / "meson-info", ignored);
   const auto checkout = folder.parent_path();
-  if (in_build_folder && std::filesystem::exists(checkout / "records/run.h", ignored)) {
+  if (is_build_folder(folder) && std::filesystem::exists(checkout / "records/run.h", ignored)) {
     return checkout;
   }
   return std::nullopt;

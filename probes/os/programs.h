@@ -19,6 +19,9 @@ std::optional<std::string> find_program(const std::string& name);
 std::string own_program_folder();
 // The words that start one of our programs. In a bundle they begin with its loader.
 Arguments own_program(std::string_view name);
+// A folder of our data, named as in the source tree, such as "lab/study/recipes". Once installed
+// or bundled it is share/ktoll/recipes. Throws HostCannot where it is missing.
+std::string own_data_folder(std::string_view in_source);
 // The checkout that this program was built in, if it still runs from there.
 std::optional<std::string> own_checkout();
 
