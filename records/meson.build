@@ -12,6 +12,7 @@ records_lib = static_library(
   'run_json.cpp',
   'setting.cpp',
   'store.cpp',
+  'study_json.cpp',
   'text.cpp',
   configure_file(
     input: 'version.cpp.in',

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/comparison.h"
+#include "records/explanation.h"
+#include "records/observation.h"
+#include "records/profile.h"
+#include "records/run.h"
+
+namespace ktoll {
+
+// Keys of a trial's `metrics`, and so the metrics of rows.
+inline constexpr const char* cpu_per_op_metric = "cpu_per_op_us";
+
+// Which experiment this is.
+struct StudySubject {
+  std::string recipe;
+  std::string title;
+  std::string operation;                    // what one operation is
+  std::optional<std::string> stand_in_for;  // must be shown wherever the figures are
+  std::optional<std::string> server_version;
+  bool attached = false;  // to a server that the user runs
+};
+KTOLL_JSON(StudySubject);
+
+// All that was measured of one point of a recipe's sweep, on one side.
+struct CaseTrials {
+  std::string name;
+  std::map<std::string, std::string> parameters;  // without secrets
+  std::vector<ObservedRun> trials;                // timed, with no tracepoint open
+  std::optional<double> busy_cores;               // the server's CPU time over the load's duration
+  // From a further trial. Its CPU time is that of as many operations in the timed trials.
+  std::optional<Profile> profile;
+};
+KTOLL_JSON(CaseTrials);
+
+// One side's measurements: a file of the kind "study_trials".
+struct StudyTrials {
+  StudySubject subject;
+  std::string label;
+  std::string date;  // ISO 8601
+  std::string ktoll_version;
+  Host host;
+  Setting setting;
+  std::optional<Pairing> pairing;  // the trials of equal index were taken back to back
+  std::vector<CaseTrials> cases;
+  Warnings warnings;
+};
+KTOLL_JSON(StudyTrials);
+
+// What one side of a case came to.
+struct CaseSide {
+  int trials = 0;
+  std::optional<double> throughput_ops;  // the trials' median, as is the next
+  std::optional<double> cpu_per_op_us;
+  std::optional<double> busy_cores;
+  std::map<std::string, double> latency_us;     // mean, p95, p99; with the operation if several
+  std::map<std::string, double> events_per_op;  // by count_key
+};
+KTOLL_JSON(CaseSide);
+
+struct Measured {
+  CpuIncrease cpu_increase;  // in the server's CPU time for one operation, with its 95% interval
+  Verdict verdict = Verdict::unresolved;
+};
+KTOLL_JSON(Measured);
+
+struct StudyCase {
+  std::string name;
+  std::map<std::string, std::string> parameters;
+  CaseSide a;
+  std::optional<CaseSide> b;
+  std::optional<Measured> measured;
+  std::optional<Explanation> predicted;  // from side A's profile and the suite alone
+  // The largest relative change in an event that matters, signed.
+  std::optional<double> mix_shift;
+  // With the warning mix_shifted: `predicted` is an upper bound, and `predicted_from_b` is there.
+  bool upper_bound = false;
+  std::optional<Explanation> predicted_from_b;
+  std::optional<double> error;  // the predicted increase less the measured one
+  // The predicted interval holds the measured increase; an upper bound need only be above it.
+  std::optional<bool> holds;
+  Warnings warnings;
+};
+KTOLL_JSON(StudyCase);
+
+// The result: a file of the kind "study".
+struct Study {
+  StudySubject subject;
+  std::string date;
+  std::vector<StudyCase> cases;
+  // Its members stand at the top of the JSON, `rows` and the study's `warnings` among them. A row's
+  // name starts with its case's. With one side alone, `sides` and `rows` are empty.
+  Comparison comparison;
+};
+KTOLL_JSON(Study);
+
+}  // namespace ktoll
