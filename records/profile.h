@@ -113,9 +113,8 @@ struct Profile {
   std::string target;            // a program's name, never its arguments
   // exact, sampled (short windows, scaled up) or proc (no tracepoints)
   std::optional<std::string> method;
-  std::optional<double> seconds;  // wall time
-  // Where sampled, without what the windows added. Where exact, tracing's cost is in it.
-  std::optional<double> cpu_seconds;
+  std::optional<double> seconds;       // wall time
+  std::optional<double> cpu_seconds;   // as used, so with overhead_seconds in it
   std::optional<double> user_seconds;  // with kernel_seconds, adds up to cpu_seconds
   std::optional<double> kernel_seconds;
   std::optional<double> operations;
@@ -143,7 +142,7 @@ struct Profile {
   std::optional<double> host_utilization;  // of all logical CPUs
 
   std::optional<double> traced_share;      // of the wall time, with tracepoints open
-  std::optional<double> overhead_seconds;  // CPU time that the windows added to the target
+  std::optional<double> overhead_seconds;  // CPU time that tracing added to the target, estimated
   std::optional<int> exit_code;            // of a command that ended by itself; 128 + a signal
 
   std::optional<Host> host;
@@ -152,6 +151,11 @@ struct Profile {
   std::vector<std::string> missing;  // keys of `counts`; a warning says how to get them
   Warnings warnings;
 
+  // What the same work takes when nobody watches: the base for a prediction.
+  [[nodiscard]] std::optional<double> untraced_cpu_seconds() const {
+    if (!cpu_seconds) return std::nullopt;
+    return *cpu_seconds - overhead_seconds.value_or(0);
+  }
   [[nodiscard]] std::optional<double> count(const std::string& key) const {
     const auto found = counts.find(key);
     return found == counts.end() ? std::nullopt : std::optional(found->second);

@@ -18,6 +18,8 @@ struct ProfileTarget {
 
 struct ProfileOptions {
   bool exact = false;  // trace throughout, not in short windows
+  // On each CPU. More shows the code footprint sooner, and each sample costs an interrupt.
+  std::optional<int> code_samples_per_second;
   // What the caller put the target under, since a toll cannot be seen from outside.
   std::optional<Setting> setting;
 };
