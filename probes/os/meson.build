@@ -5,6 +5,7 @@ probes_sources += files(
   'descriptor.cpp',
   'elf.cpp',
   'interrupt.cpp',
+  'mapping.cpp',
   'programs.cpp',
   'temporary_folder.cpp',
 )

@@ -1,0 +1,61 @@
+#include "probes/counters/perf_event.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace ktoll {
+
+EventCode software_event(std::uint64_t config) {
+  return {.type = PERF_TYPE_SOFTWARE, .config = config};
+}
+
+EventCode tracepoint_event(std::uint64_t id) {
+  return {.type = PERF_TYPE_TRACEPOINT, .config = id};
+}
+
+PerfEvent::PerfEvent(const EventCode& code, const EventScope& scope, const PerfEvent* leader) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = code.type;
+  attributes.config = code.config;
+  attributes.config1 = code.config1;
+  attributes.config2 = code.config2;
+  attributes.exclude_user = !code.user;
+  attributes.exclude_kernel = !code.kernel;
+  attributes.inherit = scope.inherit;
+  attributes.disabled = scope.disabled;
+  attributes.enable_on_exec = scope.enable_on_exec;
+  // Members are read one by one, since old kernels cannot read an inherited group at once.
+  attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  const bool by_cgroup = scope.cgroup >= 0;
+  const long number = ::syscall(
+      SYS_perf_event_open, &attributes, by_cgroup ? scope.cgroup : scope.thread, scope.cpu,
+      leader != nullptr ? leader->descriptor() : -1, by_cgroup ? PERF_FLAG_PID_CGROUP : 0UL);
+  if (number < 0) throw EventRefused(errno);
+  descriptor_ = Descriptor(static_cast<int>(number));
+  // PERF_FLAG_FD_CLOEXEC came only with Linux 3.14.
+  checked(::fcntl(descriptor(), F_SETFD, FD_CLOEXEC), "fcntl");
+}
+
+void PerfEvent::enable() const {
+  checked(::ioctl(descriptor(), PERF_EVENT_IOC_ENABLE, 0), "starting a counter");
+}
+
+void PerfEvent::disable() const {
+  checked(::ioctl(descriptor(), PERF_EVENT_IOC_DISABLE, 0), "stopping a counter");
+}
+
+void PerfEvent::set_filter(const std::string& filter) const {
+  checked(::ioctl(descriptor(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()), "filtering an event");
+}
+
+EventReading PerfEvent::read() const {
+  EventReading reading;
+  checked(::read(descriptor(), &reading, sizeof reading), "reading a counter");
+  return reading;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,98 @@
+#include "probes/os/mapping.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "records/error.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+char* map(std::size_t bytes, int flags, int file) {
+  void* start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, file, 0);
+  if (start == MAP_FAILED) throw_errno("mmap");
+  return static_cast<char*>(start);
+}
+
+std::size_t round_up_to_huge_page(std::size_t bytes) {
+  return (bytes + huge_page_bytes - 1) / huge_page_bytes * huge_page_bytes;
+}
+
+[[noreturn]] void refuse_huge_pages() {
+  const std::string policy_file = "/sys/kernel/mm/transparent_hugepage/enabled";
+  const auto policy = read_kernel_file(policy_file);
+  if (!policy) throw HostCannot("this kernel has no transparent huge pages");
+  if (contains(*policy, "[never]")) {
+    throw HostCannot("transparent huge pages are off; to allow them: echo madvise | sudo tee " +
+                     policy_file);
+  }
+  throw HostCannot("the kernel gave no 2 MiB page: none is free, or this process may have none");
+}
+
+}  // namespace
+
+std::size_t page_bytes() {
+  static const auto bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
+Mapping Mapping::in_small_pages(std::size_t bytes, int flags, int file) {
+  Mapping mapping(map(bytes, flags, file), bytes);
+  // Fails only on a kernel without huge pages.
+  ::madvise(mapping.data_, bytes, MADV_NOHUGEPAGE);
+  return mapping;
+}
+
+Mapping Mapping::anonymous(std::size_t bytes) {
+  return in_small_pages(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+Mapping Mapping::shared(std::size_t bytes) {
+  return in_small_pages(bytes, MAP_SHARED | MAP_ANONYMOUS, -1);
+}
+
+Mapping Mapping::of_file(const Descriptor& file, std::size_t bytes, int sharing) {
+  return in_small_pages(bytes, sharing, file.get());
+}
+
+Mapping Mapping::huge(std::size_t bytes) {
+  bytes = round_up_to_huge_page(bytes);
+  char* wider = map(bytes + huge_page_bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  const auto address = reinterpret_cast<std::uintptr_t>(wider);
+  const std::size_t before = round_up_to_huge_page(address) - address;
+  if (before > 0) ::munmap(wider, before);
+  ::munmap(wider + before + bytes, huge_page_bytes - before);
+  Mapping mapping(wider + before, bytes);
+  if (::madvise(mapping.data_, bytes, MADV_HUGEPAGE) != 0) refuse_huge_pages();
+  mapping.populate_huge();
+  return mapping;
+}
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) ::munmap(data_, bytes_);
+}
+
+void Mapping::populate() const {
+  // Linux 5.14's MADV_POPULATE_WRITE saves a fault for each page.
+  constexpr int populate_write = 23;
+  if (::madvise(data_, bytes_, populate_write) == 0) return;
+  for (std::size_t at = 0; at < bytes_; at += page_bytes()) touch(data_ + at);
+}
+
+void Mapping::discard() const { checked(::madvise(data_, bytes_, MADV_DONTNEED), "madvise"); }
+
+// One touch brings in 2 MiB only if they are one page. Unlike smaps, this proof is cheap.
+void Mapping::populate_huge() const {
+  for (std::size_t at = 0; at < bytes_; at += huge_page_bytes) touch(data_ + at);
+  std::vector<unsigned char> present(bytes_ / page_bytes());
+  checked(::mincore(data_, bytes_, present.data()), "mincore");
+  const auto is_present = [](unsigned char flags) { return (flags & 1U) != 0; };
+  if (!std::all_of(present.begin(), present.end(), is_present)) refuse_huge_pages();
+}
+
+}  // namespace ktoll
