@@ -32,6 +32,7 @@ struct Row {
   std::string unit;
   BetterWhen better_when = BetterWhen::lower;
   bool counter = false;
+  bool control = false;
   std::string side;  // b's label
   double a = 0;
   double b = 0;

@@ -6,8 +6,8 @@ namespace ktoll {
 KTOLL_JSON_WORDS(Verdict, "unresolved", "worse", "better")
 KTOLL_JSON_WORDS(Basis, "none", "single_run", "runs", "boots", "paired")
 KTOLL_JSON_WORDS(BetterWhen, "lower", "higher")
-KTOLL_JSON_FIELDS(Row, name, metric, unit, better_when, counter, side, a, b, n_a, n_b, delta,
-                  delta_low, delta_high, ratio, ratio_low, ratio_high, p, p_adjusted,
+KTOLL_JSON_FIELDS(Row, name, metric, unit, better_when, counter, control, side, a, b, n_a, n_b,
+                  delta, delta_low, delta_high, ratio, ratio_low, ratio_high, p, p_adjusted,
                   detectable_change, verdict, basis, note)
 KTOLL_JSON_FIELDS(Difference, name, a, b)
 KTOLL_JSON_FIELDS(SideSummary, label, runs, emulated, host, setting, changed, differences, warnings)
