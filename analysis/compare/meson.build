@@ -1,1 +1,9 @@
-analysis_sources += files()
+analysis_sources += files(
+  'change.cpp',
+  'compare.cpp',
+  'configuration.cpp',
+  'gate.cpp',
+  'observed_changes.cpp',
+  'run_changes.cpp',
+  'stored_sides.cpp',
+)

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'comparison_text.cpp',
   'figures.cpp',
   'text_layout.cpp',
 )

@@ -1,1 +1,5 @@
-analysis_sources += files()
+analysis_sources += files(
+  'distributions.cpp',
+  'estimate.cpp',
+  'summary.cpp',
+)

@@ -1,0 +1,194 @@
+#include "analysis/compare/change.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ktoll {
+namespace {
+
+bool all_positive(const Sample& values) {
+  return std::all_of(values.begin(), values.end(), [](double value) { return value > 0; });
+}
+
+bool all_positive(const Measurements& side) {
+  return all_positive(side.figures) &&
+         std::all_of(side.rounds.begin(), side.rounds.end(),
+                     [](const Sample& rounds) { return all_positive(rounds); });
+}
+
+Sample on_scale(const Sample& values, bool logarithmic) {
+  return logarithmic ? logarithms(values) : values;
+}
+
+// Geometric where the test is on logarithms, so that b / a is the ratio tested.
+double centre_of(const Sample& values, bool logarithmic) {
+  if (standard_deviation(values) == 0) return values.front();
+  return logarithmic ? std::exp(mean(logarithms(values))) : mean(values);
+}
+
+void set_centres(Row& row, const Sample& a, const Sample& b, bool logarithmic) {
+  row.a = centre_of(a, logarithmic);
+  row.b = centre_of(b, logarithmic);
+  row.delta = row.b - row.a;
+  if (row.a > 0 && row.b > 0) row.ratio = row.b / row.a;
+}
+
+bool has_spread_of_rounds(const Measurements& side) {
+  return !side.rounds.empty() && std::all_of(side.rounds.begin(), side.rounds.end(),
+                                             [](const Sample& rounds) { return rounds.size() > 2; });
+}
+
+// A whole run drifts about as far as its rounds do, so their spread is not divided by √n.
+Estimate lone_run_estimate(const Measurements& side, bool logarithmic) {
+  const Sample figures = on_scale(side.figures, logarithmic);
+  double squares = 0;
+  double degrees = 0;
+  for (const Sample& rounds : side.rounds) {
+    const auto own_degrees = static_cast<double>(rounds.size() - 1);
+    squares += own_degrees * std::pow(standard_deviation(on_scale(rounds, logarithmic)), 2);
+    degrees += own_degrees;
+  }
+  return {.value = mean(figures),
+          .standard_error = std::max(std::sqrt(squares / degrees), standard_deviation(figures)),
+          .degrees = degrees};
+}
+
+// `below` and `above` say how far the difference's own interval reaches from it.
+Change with_intervals(Row row, Estimate test, bool logarithmic, double resolution, double below,
+                      double above) {
+  row.delta_low = row.delta - below - resolution;
+  row.delta_high = row.delta + above + resolution;
+  test.resolution = logarithmic ? std::log1p(resolution / std::min(row.a, row.b)) : resolution;
+  if (logarithmic) {
+    row.ratio_low = std::exp(test.value - test.half_width());
+    row.ratio_high = std::exp(test.value + test.half_width());
+    // At the margin the two intervals could disagree about "no change"; the ratio's is the test.
+    if ((*row.delta_low > 0) != (*row.ratio_low > 1)) row.delta_low = row.a * (*row.ratio_low - 1);
+    if ((*row.delta_high < 0) != (*row.ratio_high < 1)) {
+      row.delta_high = row.a * (*row.ratio_high - 1);
+    }
+  } else {
+    row.ratio.reset();
+  }
+  row.p = test.p();
+  Change change{.row = std::move(row), .test = test};
+  if (!std::isfinite(test.value) || !std::isfinite(test.standard_error)) {
+    withhold_verdict(change, "the values are too large to test");
+  }
+  return change;
+}
+
+void decide_family(const std::vector<Change>& changes, bool counters, std::vector<Row>& rows) {
+  std::vector<std::size_t> members;
+  Sample p_values;
+  for (std::size_t at = 0; at < changes.size(); ++at) {
+    if (!changes[at].test || rows[at].counter != counters) continue;
+    members.push_back(at);
+    p_values.push_back(*rows[at].p);
+  }
+  const Sample adjusted = adjust_for_false_discoveries(p_values);
+  const auto found = std::count_if(adjusted.begin(), adjusted.end(),
+                                   [](double p) { return p < significance_level; });
+  for (std::size_t member = 0; member < members.size(); ++member) {
+    Row& row = rows[members[member]];
+    const bool resolved = adjusted[member] < significance_level;
+    row.p_adjusted = adjusted[member];
+    if (resolved) {
+      const bool rose = row.delta > 0;
+      row.verdict = rose == (row.better_when == BetterWhen::lower) ? Verdict::worse : Verdict::better;
+    }
+    // The level that this row had to reach, given what the others showed.
+    const double level = significance_level * static_cast<double>(found + (resolved ? 0 : 1)) /
+                         static_cast<double>(members.size());
+    const double reach = changes[members[member]].test->half_width(level);
+    if (row.ratio_low) {
+      row.detectable_change = std::expm1(reach);
+    } else if (row.a != 0) {
+      row.detectable_change = reach / std::abs(row.a);
+    }
+  }
+}
+
+}  // namespace
+
+double figure_of_rounds(const Sample& rounds) {
+  return *std::min_element(rounds.begin(), rounds.end());
+}
+
+Change independent_change(Row row, const Measurements& a, const Measurements& b) {
+  const bool repeated = a.figures.size() > 1 && b.figures.size() > 1;
+  const bool lone_runs = !repeated && has_spread_of_rounds(a) && has_spread_of_rounds(b);
+  const bool logarithmic = all_positive(a) && all_positive(b);
+  row.n_a = static_cast<int>(a.figures.size());
+  row.n_b = static_cast<int>(b.figures.size());
+  set_centres(row, a.figures, b.figures, logarithmic);
+  if (!repeated && !lone_runs) {
+    Change change{.row = std::move(row)};
+    withhold_verdict(change, "a side has a lone value; collect three runs of each side");
+    return change;
+  }
+  row.basis = repeated ? Basis::runs : Basis::single_run;
+  const auto estimate = [&](const Measurements& side) {
+    return repeated ? mean_estimate(on_scale(side.figures, logarithmic))
+                    : lone_run_estimate(side, logarithmic);
+  };
+  const Estimate of_a = estimate(a);
+  const Estimate of_b = estimate(b);
+  const Estimate test = welch_difference(of_a, of_b);
+  double below = test.half_width();
+  double above = below;
+  if (logarithmic && test.standard_error > 0) {
+    // Scaling the ratio's interval by a would hide a's own error where b is much the smaller, so
+    // the difference's interval is built from each side's (Zou and Donner's MOVER).
+    const double t = test.half_width() / test.standard_error;
+    const double reach_a = t * of_a.standard_error;
+    const double reach_b = t * of_b.standard_error;
+    below = std::hypot(row.b * std::expm1(-reach_b), row.a * std::expm1(reach_a));
+    above = std::hypot(row.b * std::expm1(reach_b), row.a * std::expm1(-reach_a));
+  }
+  return with_intervals(std::move(row), test, logarithmic, std::max(a.resolution, b.resolution),
+                        below, above);
+}
+
+Change paired_change(Row row, const Sample& a, const Sample& b, double resolution) {
+  if (a.size() < 2) return independent_change(std::move(row), {.figures = a}, {.figures = b});
+  const bool logarithmic = all_positive(a) && all_positive(b);
+  Sample differences;
+  Sample tested;
+  for (std::size_t pair = 0; pair < a.size(); ++pair) {
+    differences.push_back(b[pair] - a[pair]);
+    tested.push_back(logarithmic ? std::log(b[pair]) - std::log(a[pair]) : differences.back());
+  }
+  // Both sides are averaged over the pairs that the trimming keeps, so b / a is the ratio tested.
+  Sample kept_a;
+  Sample kept_b;
+  for (const std::size_t pair : untrimmed_positions(tested)) {
+    kept_a.push_back(a[pair]);
+    kept_b.push_back(b[pair]);
+  }
+  row.n_a = row.n_b = static_cast<int>(a.size());
+  row.basis = Basis::paired;
+  set_centres(row, kept_a, kept_b, logarithmic);
+  const double reach = trimmed_mean_estimate(differences).half_width();
+  return with_intervals(std::move(row), trimmed_mean_estimate(tested), logarithmic, resolution,
+                        reach, reach);
+}
+
+void withhold_verdict(Change& change, const std::string& reason) {
+  Row& row = change.row;
+  row.delta_low = row.delta_high = row.ratio_low = row.ratio_high = row.p = std::nullopt;
+  row.basis = Basis::none;
+  row.note = reason;
+  change.test.reset();
+}
+
+std::vector<Row> decide(const std::vector<Change>& changes) {
+  std::vector<Row> rows;
+  rows.reserve(changes.size());
+  for (const Change& change : changes) rows.push_back(change.row);
+  decide_family(changes, false, rows);
+  decide_family(changes, true, rows);
+  return rows;
+}
+
+}  // namespace ktoll

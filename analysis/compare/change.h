@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/stats/estimate.h"
+#include "records/comparison.h"
+
+// From two sides' measurements of one figure to its change.
+namespace ktoll {
+
+// One figure as one side measured it.
+struct Measurements {
+  // One for each independent run or boot.
+  Sample figures;
+  // The fresh processes behind each run, where there are any.
+  std::vector<Sample> rounds;
+  double resolution = 0;
+};
+
+// A row whose verdict waits for the rest of the table.
+struct Change {
+  Row row;
+  // On the logarithms where the row has a ratio; absent where the row can have no verdict.
+  std::optional<Estimate> test;
+};
+
+// The figure of a run. Noise only adds, so it comes from the fastest rounds.
+double figure_of_rounds(const Sample& rounds);
+
+// Each fills in the numbers of `row`. The first takes the highest basis that both sides allow.
+Change independent_change(Row row, const Measurements& a, const Measurements& b);
+Change paired_change(Row row, const Sample& a, const Sample& b, double resolution);
+
+// Keeps the difference, and drops all that would make it look like a finding.
+void withhold_verdict(Change& change, const std::string& reason);
+
+// Verdicts at a false discovery rate of 5%, with the counters as a family of their own.
+std::vector<Row> decide(const std::vector<Change>& changes);
+
+}  // namespace ktoll

@@ -1,0 +1,156 @@
+#include "analysis/compare/configuration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr const char* unknown_text = "unknown";
+
+std::string state_text(const Host& host, const std::string& name) {
+  const auto found = host.mitigations.find(name);
+  if (found == host.mitigations.end() || found->second.state == State::unknown) return unknown_text;
+  const MitigationStatus& status = found->second;
+  const std::string state(name_of(status.state));
+  return status.mode ? fmt::format("{} ({})", state, *status.mode) : state;
+}
+
+std::string switch_text(const std::optional<bool>& on) {
+  return !on ? unknown_text : *on ? "on" : "off";
+}
+
+std::set<std::string> mitigation_names(const Run& a, const Run& b) {
+  std::set<std::string> names;
+  for (const auto& entry : a.host.mitigations) names.insert(entry.first);
+  for (const auto& entry : b.host.mitigations) names.insert(entry.first);
+  return names;
+}
+
+void note_difference(std::vector<Difference>& differences, Difference difference) {
+  if (difference.a != difference.b) differences.push_back(std::move(difference));
+}
+
+bool known_on_both_sides(const Difference& difference) {
+  return difference.a != unknown_text && difference.b != unknown_text;
+}
+
+std::string toll_text(const Setting& setting) {
+  return setting.toll_ns ? fmt::format("{:.10g} ns", *setting.toll_ns) : "none";
+}
+
+// A mitigation that one kernel has no report for says nothing; one that it reports in words that
+// we cannot read might differ. The first four are what every x86 kernel since 2018 reports.
+std::vector<std::string> undetermined_mitigations(const Run& a, const Run& b) {
+  std::vector<std::string> names{"pti", "ibrs", "ibpb", "retpoline"};
+  std::erase_if(names, [&](const std::string& name) {
+    return state_text(a.host, name) != unknown_text && state_text(b.host, name) != unknown_text;
+  });
+  for (const Difference& difference : state_differences(a, b)) {
+    if (!known_on_both_sides(difference) &&
+        std::find(names.begin(), names.end(), difference.name) == names.end()) {
+      names.push_back(difference.name);
+    }
+  }
+  for (const auto& [file, text] : a.host.vulnerabilities) {
+    const auto other = b.host.vulnerabilities.find(file);
+    if (other != b.host.vulnerabilities.end() && other->second != text) names.push_back(file);
+  }
+  return names;
+}
+
+void warn_of_same_state(const Run& a, const Run& b, Warnings& warnings) {
+  const auto differences = state_differences(a, b);
+  if (std::any_of(differences.begin(), differences.end(), known_on_both_sides)) return;
+  if (const auto names = undetermined_mitigations(a, b); !names.empty()) {
+    warnings.push_back(
+        {"unknown_state",
+         fmt::format("The state of {} is unknown, so nothing shows whether the sides differ in "
+                     "their mitigations. Measure with ktoll run, as root on a vendor kernel.",
+                     join_as_prose(names))});
+    return;
+  }
+  warnings.push_back({"same_state",
+                      "Both sides have the same mitigations in effect, so no difference here is "
+                      "theirs. 'ktoll plan' lists boot arguments that work on this kernel."});
+}
+
+}  // namespace
+
+std::vector<Difference> state_differences(const Run& a, const Run& b) {
+  std::vector<Difference> differences;
+  for (const std::string& name : mitigation_names(a, b)) {
+    note_difference(differences, {name, state_text(a.host, name), state_text(b.host, name)});
+  }
+  note_difference(differences, {"pcid", switch_text(a.host.cpu.pcid), switch_text(b.host.cpu.pcid)});
+  note_difference(differences,
+                  {"invpcid", switch_text(a.host.cpu.invpcid), switch_text(b.host.cpu.invpcid)});
+  note_difference(differences, {"toll", toll_text(a.setting), toll_text(b.setting)});
+  return differences;
+}
+
+std::vector<Difference> platform_differences(const Run& a, const Run& b) {
+  std::vector<Difference> differences;
+  const auto note = [&](const char* name, const auto& of_a, const auto& of_b) {
+    note_difference(differences, {name, of_a.value_or(unknown_text), of_b.value_or(unknown_text)});
+  };
+  note("kernel", a.host.kernel, b.host.kernel);
+  note("cpu", a.host.cpu.model_name, b.host.cpu.model_name);
+  note("microcode", a.host.cpu.microcode, b.host.cpu.microcode);
+  note_difference(differences, {"emulation", switch_text(a.emulated), switch_text(b.emulated)});
+  return differences;
+}
+
+std::vector<Difference> configuration_differences(const Run& a, const Run& b) {
+  auto differences = state_differences(a, b);
+  for (auto& difference : platform_differences(a, b)) differences.push_back(std::move(difference));
+  if (differences.empty()) {
+    note_difference(differences, {"setting", name_of(a.setting), name_of(b.setting)});
+  }
+  return differences;
+}
+
+std::vector<std::string> changed_mitigations(const Run& a, const Run& b) {
+  std::vector<std::string> names;
+  for (const Difference& difference : state_differences(a, b)) {
+    if (known_on_both_sides(difference)) names.push_back(difference.name);
+  }
+  return names;
+}
+
+Warnings configuration_warnings(const Run& a, const Run& b) {
+  Warnings warnings;
+  warn_of_same_state(a, b, warnings);
+  auto differences = platform_differences(a, b);
+  const auto note = [&](const char* name, const auto& of_a, const auto& of_b) {
+    if (of_a && of_b) note_difference(differences, {name, *of_a, *of_b});
+  };
+  note("clock source", a.host.clock_source, b.host.clock_source);
+  note("governor", a.host.governor, b.host.governor);
+  note("hypervisor", a.host.hypervisor, b.host.hypervisor);
+  note("huge pages", a.host.transparent_huge_pages, b.host.transparent_huge_pages);
+  note_difference(differences, {"SMT", switch_text(a.host.smt), switch_text(b.host.smt)});
+  note_difference(differences, {"turbo", switch_text(a.host.turbo), switch_text(b.host.turbo)});
+  note("host", a.host.name, b.host.name);
+  for (const Difference& difference : differences) {
+    if (!known_on_both_sides(difference)) continue;
+    const bool of_cpu = difference.name == "cpu" || difference.name == "microcode";
+    warnings.push_back({difference.name == "kernel" ? "different_kernel"
+                        : of_cpu                    ? "different_cpu"
+                                                    : "different_host",
+                        fmt::format("The sides differ in more than their mitigations ({}), and the "
+                                    "table cannot tell the two apart.",
+                                    difference_text(difference))});
+  }
+  return warnings;
+}
+
+std::string difference_text(const Difference& difference) {
+  return fmt::format("{}: {} → {}", difference.name, difference.a, difference.b);
+}
+
+}  // namespace ktoll

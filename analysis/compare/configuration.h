@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/comparison.h"
+#include "records/run.h"
+
+// What runs were measured under, as observed.
+namespace ktoll {
+
+// The mitigations, PCID and the toll, where they differ. "unknown" differs from a known state.
+std::vector<Difference> state_differences(const Run& a, const Run& b);
+// The kernel, the CPU, its microcode and emulation, where they differ.
+std::vector<Difference> platform_differences(const Run& a, const Run& b);
+// Both of those. Runs with none are repetitions of each other.
+std::vector<Difference> configuration_differences(const Run& a, const Run& b);
+
+// The mitigations that are known on both sides and differ.
+std::vector<std::string> changed_mitigations(const Run& a, const Run& b);
+
+// What a reader must know before trusting a comparison of these two.
+Warnings configuration_warnings(const Run& a, const Run& b);
+
+// "pti: on → off".
+std::string difference_text(const Difference& difference);
+
+}  // namespace ktoll

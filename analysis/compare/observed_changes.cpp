@@ -1,0 +1,181 @@
+#include "analysis/compare/observed_changes.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "analysis/compare/name_list.h"
+
+namespace ktoll {
+namespace {
+
+constexpr const char* throughput_metric = "throughput_ops";
+constexpr const char* failures_metric = "failed_ops";
+// Failures are often fast, so more of them than this can pass for a gain.
+constexpr double tolerable_failure_share = 0.01;
+
+struct ObservedSeries {
+  Measurements measured;
+  bool throttled = false;
+  bool failing = false;
+};
+
+using SeriesKey = std::pair<std::string, std::string>;  // name and metric
+
+struct ObservedIndex {
+  std::vector<SeriesKey> keys;  // in the order of first appearance
+  std::map<SeriesKey, ObservedSeries> series;
+};
+
+// The place of the last digit that any of the values uses: 0.1 for 12.5 and 13.
+double last_digit_of(const Sample& values) {
+  double step = 1;
+  for (const double value : values) {
+    while (step > 1e-12 && std::abs(std::remainder(value, step)) > 1e-11 * std::abs(value)) step /= 10;
+  }
+  return step;
+}
+
+bool fails_too_often(const ObservedRun& run) {
+  return run.failed_ops && run.operations &&
+         *run.failed_ops > tolerable_failure_share * *run.operations;
+}
+
+double latency_resolution(const ObservedRun& run, const std::string& operation,
+                          const std::string& statistic) {
+  const auto steps = run.latency_resolution_us.find(operation);
+  if (steps == run.latency_resolution_us.end() || !steps->second.contains(statistic)) return 0;
+  return steps->second.at(statistic);
+}
+
+ObservedIndex index_observed(const std::vector<ObservedRun>& runs) {
+  ObservedIndex index;
+  for (const ObservedRun& run : runs) {
+    const auto add = [&](const SeriesKey& key, double value, double resolution) {
+      ObservedSeries& series = index.series[key];
+      if (series.measured.figures.empty()) index.keys.push_back(key);
+      series.measured.figures.push_back(value);
+      series.measured.resolution = std::max(series.measured.resolution, resolution);
+      series.throttled = series.throttled || run.throttled;
+      series.failing = series.failing || fails_too_often(run);
+    };
+    if (run.throughput_ops) {
+      add({run.name, throughput_metric}, *run.throughput_ops, run.throughput_resolution_ops.value_or(0));
+    }
+    for (const auto& [operation, statistics] : run.latency_us) {
+      const std::string name = operation == "all" ? run.name : run.name + "/" + operation;
+      for (const auto& [statistic, value] : statistics) {
+        add({name, "latency_" + statistic + "_us"}, value, latency_resolution(run, operation, statistic));
+      }
+    }
+    for (const auto& [metric, value] : run.metrics) add({run.name, metric}, value, 0);
+    if (run.failed_ops) add({run.name, failures_metric}, *run.failed_ops, 0);
+  }
+  return index;
+}
+
+struct MetricKind {
+  std::string_view mark;
+  const char* unit;
+  BetterWhen better_when;
+};
+
+// The first whose mark is in the metric's name, with "$" for its end.
+constexpr std::array<MetricKind, 19> metric_kinds{{
+    {"fail", "count", BetterWhen::lower},
+    {"error", "count", BetterWhen::lower},
+    {"_ns$", "ns", BetterWhen::lower},
+    {"_us$", "us", BetterWhen::lower},
+    {"_ms$", "ms", BetterWhen::lower},
+    {"_ops$", "ops/s", BetterWhen::higher},
+    {"_per_s", "1/s", BetterWhen::higher},
+    {"/s", "1/s", BetterWhen::higher},
+    {"throughput", "1/s", BetterWhen::higher},
+    {"tps$", "1/s", BetterWhen::higher},
+    {"qps$", "1/s", BetterWhen::higher},
+    {"rps$", "1/s", BetterWhen::higher},
+    {"ops$", "1/s", BetterWhen::higher},
+    {"_s$", "s", BetterWhen::lower},
+    {"seconds$", "s", BetterWhen::lower},
+    {"latency", "", BetterWhen::lower},
+    {"time", "", BetterWhen::lower},
+    {"cpu", "", BetterWhen::lower},
+    {"_per_op", "count", BetterWhen::lower},
+}};
+
+const MetricKind* kind_of_metric(const std::string& metric) {
+  const std::string marked = lower_case(metric) + '$';
+  const auto* found = std::find_if(metric_kinds.begin(), metric_kinds.end(),
+                                   [&](const MetricKind& kind) { return contains(marked, kind.mark); });
+  return found == metric_kinds.end() ? nullptr : found;
+}
+
+Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b, bool in_pairs) {
+  const MetricKind* kind = kind_of_metric(key.second);
+  Row row{.name = key.first, .metric = key.second};
+  if (kind != nullptr) {
+    row.unit = kind->unit;
+    row.better_when = kind->better_when;
+  }
+  // Values that happen to be printed alike are no surer than their last digit.
+  const double last_digit = std::min(last_digit_of(a.measured.figures), last_digit_of(b.measured.figures));
+  a.measured.resolution = std::max({a.measured.resolution, b.measured.resolution, last_digit});
+  Change change = in_pairs && a.measured.figures.size() == b.measured.figures.size()
+                      ? paired_change(row, a.measured.figures, b.measured.figures, a.measured.resolution)
+                      : independent_change(row, a.measured, b.measured);
+  if (kind == nullptr) {
+    withhold_verdict(change, "nothing says whether more is better; end the metric's name in its "
+                             "unit, such as _us or _ops");
+  } else if (key.second == throughput_metric && (a.throttled || b.throttled)) {
+    withhold_verdict(change, "the rate was a setting of the load generator; compare latency");
+  } else if (key.second != failures_metric && (a.failing || b.failing)) {
+    withhold_verdict(change, "over 1% of the operations failed");
+  }
+  return change;
+}
+
+void warn_of_failures(const Side& side, Warnings& warnings) {
+  std::map<std::string, double> failures;
+  for (const ObservedRun& run : side.observed) {
+    if (run.failed_ops > 0) failures[run.name] += *run.failed_ops;
+  }
+  std::vector<std::string> names;
+  names.reserve(failures.size());
+  for (const auto& [name, count] : failures) {
+    names.push_back(std::to_string(std::llround(count)) + " in " + name);
+  }
+  warn_of_names(warnings, "failed_operations", names,
+                "Operations failed on side '" + side.label +
+                    "', and a failure is often faster than a success; mend the cause and run again");
+}
+
+}  // namespace
+
+std::vector<Change> observed_changes(const Side& a, const Side& b, Warnings& warnings) {
+  const ObservedIndex of_a = index_observed(a.observed);
+  const ObservedIndex of_b = index_observed(b.observed);
+  std::vector<Change> changes;
+  std::vector<std::string> unmatched;
+  for (const SeriesKey& key : of_a.keys) {
+    const auto other = of_b.series.find(key);
+    if (other == of_b.series.end()) {
+      unmatched.push_back(key.first + " " + key.second);
+      continue;
+    }
+    Change change = observed_change(key, of_a.series.at(key), other->second,
+                                    a.observed_in_pairs || b.observed_in_pairs);
+    if (key.second != failures_metric || change.row.a != 0 || change.row.b != 0) {
+      changes.push_back(std::move(change));
+    }
+  }
+  for (const SeriesKey& key : of_b.keys) {
+    if (!of_a.series.contains(key)) unmatched.push_back(key.first + " " + key.second);
+  }
+  warn_of_names(warnings, "unmatched", unmatched, "Measured on one side only, and left out");
+  warn_of_failures(a, warnings);
+  warn_of_failures(b, warnings);
+  return changes;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/compare/change.h"
+#include "records/run.h"
+
+namespace ktoll {
+
+using RunList = std::vector<const Run*>;
+
+// A change for each benchmark and counter that both sides have, a time before its counters.
+std::vector<Change> run_changes(const RunList& a, const RunList& b, Warnings& warnings);
+
+}  // namespace ktoll

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/comparison.h"
+
+namespace ktoll {
+
+// What changed, the finding, a table for each side, and the warnings.
+std::string comparison_text(const Comparison& comparison);
+
+// The table of one side's rows, with the counters that moved under each time.
+std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_label,
+                      const std::string& side_label);
+
+// Two or three plain sentences that name both sides and both directions.
+std::string finding_sentences(const Comparison& comparison, const SideSummary& side);
+
+// "+30% (+25% to +36%)", or the difference where there is no ratio.
+std::string change_text(const Row& row);
+
+}  // namespace ktoll
