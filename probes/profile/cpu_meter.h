@@ -6,6 +6,8 @@
 
 namespace ktoll {
 
+class ProcessTree;
+
 // The CPU time of a process and its descendants, with the threads and children that come and go.
 // It attaches nothing to them, so it is fit for timed trials.
 class CpuMeter {
@@ -14,12 +16,12 @@ class CpuMeter {
   explicit CpuMeter(pid_t pid);
   ~CpuMeter();
 
-  // Used since construction.
+  // Used since construction: the scheduler's nanoseconds, which lag by up to a tick for a thread
+  // that is running. The kernel shows what reaped children used only to 10 ms.
   [[nodiscard]] double seconds();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<ProcessTree> tree_;
 };
 
 }  // namespace ktoll

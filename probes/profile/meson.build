@@ -1,1 +1,5 @@
-probes_sources += files()
+probes_sources += files(
+  'cpu_meter.cpp',
+  'proc_files.cpp',
+  'process_tree.cpp',
+)

@@ -1,0 +1,174 @@
+#include "probes/profile/proc_files.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "probes/os/descriptor.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+double number_at(const std::vector<std::string_view>& words, std::size_t index) {
+  return index < words.size() ? parse_number(words[index]).value_or(0) : 0;
+}
+
+std::optional<int> cpu_number(std::string_view word, std::string_view prefix) {
+  if (!word.starts_with(prefix)) return std::nullopt;
+  const auto number = parse_integer(word.substr(prefix.size()));
+  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+void add_interrupts(std::string_view text, CpuLoads& loads) {
+  const auto lines = split(text, "\n");
+  const auto titles = split_words(lines.front());
+  for (std::size_t line = 1; line < lines.size(); ++line) {
+    const auto words = split_words(lines[line]);
+    // ERR and MIS belong to no CPU. x86 counts each shootdown under CAL as well as under TLB.
+    if (words.size() <= titles.size() + 1) continue;
+    for (std::size_t column = 0; column < titles.size(); ++column) {
+      const auto load = loads.find(cpu_number(titles[column], "CPU").value_or(-1));
+      if (load == loads.end()) continue;
+      auto& total = words[0] == "TLB:" ? load->second.tlb_shootdowns : load->second.interrupts;
+      total = total.value_or(0) + number_at(words, column + 1);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text) {
+  // The name may itself hold spaces and brackets.
+  const auto open = text.find('(');
+  const auto close = text.rfind(')');
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+  const auto words = split_words(text.substr(close + 1));
+  if (words.size() < 22) return std::nullopt;
+  const auto field = [&](std::size_t number_in_manual) {
+    return number_at(words, number_in_manual - 3);
+  };
+  const auto seconds = [&](std::size_t number) {
+    return field(number) / static_cast<double>(::sysconf(_SC_CLK_TCK));
+  };
+  constexpr std::int64_t kernel_thread_flag = 0x00200000;
+  return ProcessStat{
+      .name = std::string(text.substr(open + 1, close - open - 1)),
+      .zombie = words[0] == "Z" || words[0] == "X",
+      .kernel_thread = (parse_integer(words[6]).value_or(0) & kernel_thread_flag) != 0,
+      .parent = static_cast<pid_t>(parse_integer(words[1]).value_or(0)),
+      .threads = static_cast<int>(parse_integer(words[17]).value_or(0)),
+      .started = seconds(22),
+      .resident_bytes = field(24) * static_cast<double>(::sysconf(_SC_PAGESIZE)),
+      .minor_faults = field(10),
+      .major_faults = field(12),
+      .user = seconds(14),
+      .kernel = seconds(15),
+      .reaped_minor_faults = field(11),
+      .reaped_major_faults = field(13),
+      .reaped_user = seconds(16),
+      .reaped_kernel = seconds(17),
+  };
+}
+
+std::optional<std::string_view> field_of(std::string_view text, std::string_view key) {
+  for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    const auto rest = text.substr(at + key.size());
+    if ((at == 0 || text[at - 1] == '\n') && rest.starts_with(':')) {
+      return trim(rest.substr(1, rest.find('\n') - 1));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<double> number_of(std::string_view text, std::string_view key) {
+  const auto field = field_of(text, key).value_or("");
+  const auto number = parse_number(field.substr(0, field.find(' ')));
+  return number && field.ends_with(" kB") ? *number * 1024 : number;
+}
+
+Speculation parse_speculation(std::string_view status) {
+  Speculation state;
+  if (const auto words = field_of(status, "Speculation_Store_Bypass")) state.store_bypass = *words;
+  if (const auto words = field_of(status, "SpeculationIndirectBranch")) {
+    state.indirect_branch = *words;
+  }
+  if (const auto mode = number_of(status, "Seccomp")) state.seccomp = *mode != 0;
+  if (const auto filters = parse_integer(field_of(status, "Seccomp_filters").value_or(""))) {
+    state.seccomp_filters = static_cast<int>(*filters);
+  }
+  return state;
+}
+
+MemoryFootprint parse_smaps(std::string_view text) {
+  MemoryFootprint memory;
+  bool code = false;
+  for (const auto line : split(text, "\n")) {
+    const auto word = line.substr(0, line.find(' '));
+    if (!word.ends_with(':')) {
+      const auto permissions = line.substr(word.size(), 5);
+      code = contains(permissions, "x");
+      continue;
+    }
+    const auto key = word.substr(0, word.size() - 1);
+    const auto bytes = [&] { return number_of(line, key).value_or(0); };
+    if (key == "Rss") {
+      memory.resident_bytes += bytes();
+      if (code) memory.code_resident_bytes += bytes();
+    } else if (key == "Referenced") {
+      (code ? memory.code_referenced_bytes : memory.data_referenced_bytes) += bytes();
+    } else if (key == "AnonHugePages" || key.ends_with("PmdMapped")) {
+      memory.huge_bytes += bytes();
+    } else if (key.ends_with("_Hugetlb")) {  // in neither Rss nor Referenced
+      memory.huge_bytes += bytes();
+      memory.resident_bytes += bytes();
+      memory.data_referenced_bytes += bytes();
+    }
+  }
+  return memory;
+}
+
+CpuLoads parse_cpu_loads(std::string_view stat, std::string_view interrupts) {
+  CpuLoads loads;
+  for (const auto line : split(stat, "\n")) {
+    const auto cpu = cpu_number(line.substr(0, line.find(' ')), "cpu");
+    if (!cpu) continue;
+    const auto words = split_words(line);
+    CpuLoad& load = loads[*cpu];
+    // user, nice, system, idle, iowait, irq, softirq, steal
+    for (const std::size_t column : {1, 2, 3, 6, 7}) load.busy += number_at(words, column);
+    load.idle = number_at(words, 4) + number_at(words, 5);
+    load.stolen = number_at(words, 8);
+  }
+  if (!interrupts.empty()) add_interrupts(interrupts, loads);
+  return loads;
+}
+
+CpuLoads read_cpu_loads() {
+  return parse_cpu_loads(read_kernel_file("/proc/stat").value_or(""),
+                         read_kernel_file("/proc/interrupts").value_or(""));
+}
+
+std::string proc_path(pid_t pid, std::string_view file) {
+  return fmt::format("/proc/{}/{}", pid, file);
+}
+
+std::string read_proc(pid_t pid, std::string_view file) {
+  return read_kernel_file(proc_path(pid, file)).value_or("");
+}
+
+std::map<pid_t, ino_t> numbered_entries(const std::string& folder) {
+  std::map<pid_t, ino_t> entries;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  if (!listing) return entries;
+  while (const dirent* entry = ::readdir(listing.get())) {
+    if (const auto id = parse_integer(entry->d_name)) {
+      entries.emplace(static_cast<pid_t>(*id), entry->d_ino);
+    }
+  }
+  return entries;
+}
+
+}  // namespace ktoll

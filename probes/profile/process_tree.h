@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "probes/profile/proc_files.h"
+#include "probes/profile/profiler.h"
+
+namespace ktoll {
+
+// What the kernel adds up for a process and hands to the parent that waits for it.
+struct Usage {
+  enum Item { cpu, user, kernel, minor_faults, major_faults, reads_and_writes, items };
+  std::array<double, items> values{};
+
+  double& operator[](Item item) { return values[item]; }
+  double operator[](Item item) const { return values[item]; }
+  Usage& operator+=(const Usage& other);
+  Usage& operator-=(const Usage& other);
+  void raise_to(const Usage& floor);
+};
+
+// Follows a target's processes through /proc, and keeps the usage of those that end.
+class ProcessTree {
+ public:
+  struct Member {
+    ProcessStat stat;
+    Usage own;
+    Usage reaped;
+    // What `reaped` must at least be, from the children that we saw end. It is all there is where
+    // a parent ignores SIGCHLD.
+    Usage seen_to_end;
+    double cpu_at_start = 0;
+
+    [[nodiscard]] Usage total() const;
+  };
+
+  // With `from_birth`, what the target has used so far counts. Throws BadInput.
+  explicit ProcessTree(ProfileTarget target, bool from_birth = false);
+
+  void scan();
+  // For a descendant whose parent may end before the next scan.
+  void adopt(pid_t pid) { adopted_.insert(pid); }
+
+  [[nodiscard]] const std::map<pid_t, Member>& members() const { return members_; }
+  [[nodiscard]] std::vector<pid_t> threads() const;
+  [[nodiscard]] bool ended() const;
+  // Since the start, as of the last scan.
+  [[nodiscard]] Usage used() const;
+  [[nodiscard]] bool has_reads_and_writes() const { return has_reads_and_writes_; }
+  // Processes that were moved into the cgroup, and so were not born to a member.
+  [[nodiscard]] int arrivals() const { return arrivals_; }
+
+ private:
+  void refresh_members(const std::set<pid_t>* still_inside);
+  void admit_descendants();
+  void admit(pid_t pid);
+  bool read_member(pid_t pid, Member& member);
+
+  ProfileTarget target_;
+  double started_;  // in seconds since the boot; processes born later count from their birth
+  std::map<pid_t, Member> members_;
+  std::map<pid_t, ino_t> strangers_;
+  std::set<pid_t> adopted_;
+  Usage settled_;  // of processes that ended with no member to reap them, less that at the start
+  bool has_reads_and_writes_ = true;
+  int arrivals_ = 0;
+};
+
+// A cgroup's own figure, which misses no short-lived process.
+std::optional<double> cgroup_cpu_seconds(const std::string& folder);
+
+}  // namespace ktoll
