@@ -1,5 +1,6 @@
 cli_sources = files(
   'command.cpp',
+  'host.cpp',
   'main.cpp',
   'output.cpp',
   'shared_options.cpp',

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "records/json.h"
+#include "records/setting.h"
 #include "records/warning.h"
 
 namespace ktoll {
@@ -21,8 +22,12 @@ struct MitigationStatus {
 };
 KTOLL_JSON(MitigationStatus);
 
-// By name: pti, ibrs, ibpb, stibp, retpoline, verw, ssbd and the rest.
+// By name. Always there: pti, ibrs, ibpb, stibp, retpoline, verw and ssbd. The rest are there
+// where the kernel reports on them; docs/host.md lists every name and mode.
 using Mitigations = std::map<std::string, MitigationStatus>;
+
+// The mode of ibpb, stibp or ssbd in a process that has asked for it.
+inline constexpr const char* opted_in_mode = "opted_in";
 
 struct Cpu {
   std::optional<std::string> architecture;  // x86_64, aarch64
@@ -63,8 +68,23 @@ struct Host {
   std::optional<bool> turbo;
   std::optional<std::string> transparent_huge_pages;  // always, madvise, never
   std::optional<double> load;                         // the one-minute average
+  std::optional<std::string> boot_loader;             // grub, grub2, grubby, systemd-boot, wsl
   Warnings warnings;                                  // what makes figures noisy here
 };
 KTOLL_JSON(Host);
+
+// Unknown for a name that is absent.
+State state_of(const Mitigations& mitigations, const std::string& name);
+// Empty where there is none.
+std::string mode_of(const Mitigations& mitigations, const std::string& name);
+// The line of one file in sysfs's vulnerabilities folder; empty where there is no such file.
+std::string vulnerability_line(const Host& host, const std::string& file);
+bool has_flag(const Cpu& cpu, std::string_view flag);
+bool is_arm64(const Cpu& cpu);
+
+// Makes this the Host that a child under the setting would read.
+void apply_setting(Host& host, const Setting& setting);
+// Drops the host's name, wherever it appears.
+void anonymise(Host& host);
 
 }  // namespace ktoll

@@ -10,6 +10,6 @@ KTOLL_JSON_FIELDS(Cpu, architecture, vendor, model_name, family, model, stepping
                   microcode, mhz, logical_cpus, physical_cores, pcid, invpcid, flags, bugs)
 KTOLL_JSON_FIELDS(Host, name, cpu, kernel, command_line, boot_id, mitigations, ignored_switches,
                   vulnerabilities, knobs, hypervisor, cloud, container, seccomp, clock_source, smt,
-                  governor, turbo, transparent_huge_pages, load, warnings)
+                  governor, turbo, transparent_huge_pages, load, boot_loader, warnings)
 
 }  // namespace ktoll

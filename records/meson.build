@@ -1,9 +1,11 @@
 records_lib = static_library(
   'records',
+  'boot_switches.cpp',
   'comparison_json.cpp',
   'error.cpp',
   'explanation_json.cpp',
   'files.cpp',
+  'host.cpp',
   'host_json.cpp',
   'json.cpp',
   'observation_json.cpp',

@@ -1,1 +1,11 @@
-probes_sources += files()
+probes_sources += files(
+  'advice.cpp',
+  'command_line.cpp',
+  'cpu.cpp',
+  'host.cpp',
+  'mitigations.cpp',
+  'platform.cpp',
+  'spectre_v2.cpp',
+  'system_tree.cpp',
+  'wordings.cpp',
+)

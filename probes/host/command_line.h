@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/host.h"
+
+namespace ktoll {
+
+// The kernel's command line without anything that could identify a disk, a machine or a network.
+std::string shareable_command_line(std::string_view line);
+
+// The mitigation switches in `line` that the host's kernel does not know, or that its state belies.
+std::vector<std::string> ignored_switches(const Host& host, std::string_view line);
+
+}  // namespace ktoll

@@ -1,0 +1,126 @@
+#include "probes/host/host.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+
+#include "probes/host/advice.h"
+#include "probes/host/command_line.h"
+#include "probes/host/cpu.h"
+#include "probes/host/mitigations.h"
+#include "probes/host/platform.h"
+#include "probes/host/system_tree.h"
+#include "records/error.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+const std::string cpu_folder = "sys/devices/system/cpu/";
+
+void read_kernel_reports(const SystemTree& tree, Host& host) {
+  const std::string folder = cpu_folder + "vulnerabilities/";
+  for (const std::string& file : tree.names_in(folder)) {
+    if (auto line = tree.read(folder + file)) host.vulnerabilities[file] = *line;
+  }
+  for (const char* place : {"sys/kernel/debug/x86", "proc/sys/kernel"}) {
+    for (const char* knob : {"pti", "ibrs", "ibpb", "retp", "ssbd", "lfence"}) {
+      const std::string path = fmt::format("{}/{}_enabled", place, knob);
+      if (auto value = tree.read(path)) host.knobs['/' + path] = *value;
+    }
+  }
+}
+
+std::optional<bool> read_flag(const SystemTree& tree, const std::string& path) {
+  const auto text = tree.read(path);
+  if (text != "0" && text != "1") return std::nullopt;
+  return text == "1";
+}
+
+// The choice in a line such as "always [madvise] never".
+std::optional<std::string> bracketed(const std::string& text) {
+  const auto open = text.find('[');
+  const auto close = text.find(']', open);
+  if (close == std::string::npos) return std::nullopt;
+  return text.substr(open + 1, close - open - 1);
+}
+
+void read_tuning(const SystemTree& tree, Host& host) {
+  host.clock_source = tree.read("sys/devices/system/clocksource/clocksource0/current_clocksource");
+  host.governor = tree.read(cpu_folder + "cpu0/cpufreq/scaling_governor");
+  host.smt = read_flag(tree, cpu_folder + "smt/active");
+  if (!host.smt && host.cpu.physical_cores) {
+    host.smt = host.cpu.logical_cpus > host.cpu.physical_cores;
+  }
+  const auto no_turbo = read_flag(tree, cpu_folder + "intel_pstate/no_turbo");
+  host.turbo = no_turbo ? !*no_turbo : read_flag(tree, cpu_folder + "cpufreq/boost");
+  host.transparent_huge_pages =
+      bracketed(tree.read("sys/kernel/mm/transparent_hugepage/enabled").value_or(""));
+  const std::string loads = tree.read("proc/loadavg").value_or("");
+  host.load = parse_number(loads.substr(0, loads.find(' ')));
+}
+
+Host read_boot(const SystemTree& tree) {
+  Host host;
+  host.name = tree.read("proc/sys/kernel/hostname");
+  host.kernel = tree.read("proc/sys/kernel/osrelease");
+  host.boot_id = tree.read("proc/sys/kernel/random/boot_id");
+  host.cpu = parse_cpuinfo(tree.read("proc/cpuinfo").value_or(""));
+  const auto command_line = tree.read("proc/cmdline");
+  if (command_line) host.command_line = shareable_command_line(*command_line);
+  read_kernel_reports(tree, host);
+  read_platform(tree, host);
+  read_tuning(tree, host);
+  host.mitigations = conclude_mitigations(host);
+  host.ignored_switches = ignored_switches(host, command_line.value_or(""));
+  host.warnings = advice_for(host);
+  return host;
+}
+
+// The kernel's words are about speculation: where it is "disabled", the mitigation is on.
+void apply_process_status(const KeyedLines& status, Host& host) {
+  const std::string branches = status["SpeculationIndirectBranch"];
+  const std::string stores = status["Speculation_Store_Bypass"];
+  Setting chosen;
+  chosen.ibpb = branches.starts_with("conditional") && branches.ends_with("disabled");
+  chosen.ssbd = stores.starts_with("thread") && stores.ends_with("mitigated");
+  apply_setting(host, chosen);
+  if (const auto seccomp = status.find("Seccomp")) host.seccomp = seccomp != "0";
+}
+
+// Before Linux 5.11 the status file leaves this out, and only the process itself can ask.
+bool own_branches_are_restricted() {
+  constexpr int get_speculation_control = 52;
+  constexpr unsigned long indirect_branch = 1;
+  constexpr int disabled_or_forced = 4 | 8;
+  const int state = ::prctl(get_speculation_control, indirect_branch, 0UL, 0UL, 0UL);
+  return state > 0 && (state & disabled_or_forced) != 0;
+}
+
+}  // namespace
+
+Host read_host(const std::string& root) {
+  const SystemTree tree(root);
+  Host host = read_boot(tree);
+  if (root.empty() || (!tree.is_live() && !host.kernel && !host.cpu.architecture &&
+                       host.vulnerabilities.empty() && host.knobs.empty())) {
+    throw BadInput(fmt::format(
+        "'{}' is not a copy of a host: it should hold proc/cpuinfo and {}vulnerabilities", root,
+        cpu_folder));
+  }
+  apply_process_status(KeyedLines(tree.read("proc/self/status").value_or("")), host);
+  Setting asked;
+  asked.ibpb = tree.is_live() && own_branches_are_restricted();
+  apply_setting(host, asked);
+  return host;
+}
+
+Host read_host_of(pid_t pid) {
+  const SystemTree tree("/");
+  const auto status = tree.read(fmt::format("proc/{}/status", pid));
+  if (!status) throw BadInput(fmt::format("there is no process {}", pid));
+  Host host = read_boot(tree);
+  apply_process_status(KeyedLines(*status), host);
+  return host;
+}
+
+}  // namespace ktoll

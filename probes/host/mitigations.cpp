@@ -1,0 +1,166 @@
+#include "probes/host/mitigations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "probes/host/spectre_v2.h"
+#include "probes/host/wordings.h"
+#include "records/boot_switches.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr std::array core_names = {"pti", "ibrs", "ibpb", "stibp", "retpoline", "verw", "ssbd"};
+
+struct KnobValue {
+  std::string_view knob;
+  std::string_view value;
+  const char* mitigation;
+  State state;
+  std::optional<std::string_view> mode;
+};
+
+constexpr auto knob_values = std::to_array<KnobValue>({
+    {"pti_enabled", "0", "pti", State::off, {}},
+    {"pti_enabled", "1", "pti", State::on, {}},
+    {"ibrs_enabled", "0", "ibrs", State::off, {}},
+    {"ibrs_enabled", "1", "ibrs", State::on, "kernel"},
+    {"ibrs_enabled", "2", "ibrs", State::on, "always"},
+    {"ibrs_enabled", "3", "ibrs", State::on, "user"},
+    {"ibrs_enabled", "4", "ibrs", State::on, "enhanced"},
+    {"ibpb_enabled", "0", "ibpb", State::off, {}},
+    {"ibpb_enabled", "1", "ibpb", State::on, "always"},
+    {"ibpb_enabled", "2", "ibpb", State::on, "entry"},
+    {"retp_enabled", "0", "retpoline", State::off, {}},
+    {"retp_enabled", "1", "retpoline", State::on, {}},
+    {"retp_enabled", "2", "retpoline", State::on, {}},
+    {"ssbd_enabled", "0", "ssbd", State::off, {}},
+    {"ssbd_enabled", "1", "ssbd", State::on, "always"},
+    {"ssbd_enabled", "2", "ssbd", State::off, "prctl"},
+    {"ssbd_enabled", "3", "ssbd", State::off, "seccomp"},
+});
+
+// Where several files bear on one mitigation, one that has it on decides.
+void merge(Mitigations& into, const std::string& name, const MitigationStatus& status) {
+  constexpr std::array order = {State::not_affected, State::off, State::unknown, State::on};
+  const auto rank = [&](State state) { return std::find(order.begin(), order.end(), state); };
+  const auto [known, added] = into.emplace(name, status);
+  if (added || rank(status.state) < rank(known->second.state)) return;
+  if (status.state != known->second.state) {
+    known->second = status;
+  } else if (status.state != State::not_affected) {
+    known->second.evidence += " | " + status.evidence;
+  }
+}
+
+// For MMIO stale data alone the kernel clears buffers before idling and entering a guest, which no
+// system call pays for.
+void separate_idle_clearing(Mitigations& found) {
+  if (!found.contains("verw_idle")) return;
+  if (state_of(found, "verw") != State::not_affected) {
+    merge(found, "verw", found["verw_idle"]);
+    found.erase("verw_idle");
+  } else if (state_of(found, "verw_idle") != State::not_affected) {
+    found["verw"].evidence = "not needed on return to user mode; see verw_idle";
+  }
+}
+
+Mitigations read_sysfs(const Host& host) {
+  Mitigations found;
+  if (host.vulnerabilities.contains("spectre_v2")) {
+    found = parse_spectre_v2(vulnerability_line(host, "spectre_v2"), is_arm64(host.cpu));
+  }
+  for (const auto& [file, line] : host.vulnerabilities) {
+    for (const auto& [name, status] : read_wording(file, line)) merge(found, name, status);
+  }
+  separate_idle_clearing(found);
+  return found;
+}
+
+MitigationStatus knob_status(const std::string& path, const std::string& value,
+                             std::string_view knob) {
+  MitigationStatus status{State::unknown, std::nullopt, fmt::format("{} is {}", path, value)};
+  for (const KnobValue& known : knob_values) {
+    if (known.knob != knob || known.value != value) continue;
+    status.state = known.state;
+    if (known.mode) status.mode = *known.mode;
+  }
+  return status;
+}
+
+void apply_knobs(const Host& host, Mitigations& found) {
+  for (const auto& [path, value] : host.knobs) {
+    const std::string knob = path.substr(path.rfind('/') + 1);
+    const auto* known = std::find_if(knob_values.begin(), knob_values.end(),
+                                     [&](const KnobValue& entry) { return entry.knob == knob; });
+    if (known == knob_values.end()) continue;
+    const std::string name = known->mitigation;
+    const MitigationStatus status = knob_status(path, value, knob);
+    // Sysfs says more where the two agree, and Ubuntu's knob reads 0 under enhanced IBRS.
+    const bool sysfs_stands =
+        state_of(found, name) == status.state ||
+        (status.state == State::off &&
+         (state_of(found, name) == State::not_affected || mode_of(found, name) == "enhanced"));
+    if (!sysfs_stands || (name == "ibrs" && value != "0")) found[name] = status;
+  }
+}
+
+void apply_pti_evidence(const Host& host, Mitigations& found) {
+  const State reported = state_of(found, "pti");
+  const bool flagged = has_flag(host.cpu, "pti") || has_flag(host.cpu, "kaiser");
+  if (host.hypervisor == "xen_pv" && reported != State::not_affected) {
+    found["pti"] = {State::unknown, {}, "a Xen PV guest never uses PTI; the hypervisor decides"};
+  } else if (flagged && reported == State::not_affected) {
+    found["pti"] = {State::on, "forced", "the pti flag is set, though the CPU is not affected"};
+  } else if (flagged && !found.contains("pti")) {
+    found["pti"] = {State::on, {}, "the pti flag is set"};
+  }
+  if (!is_arm64(host.cpu) || reported != State::not_affected) return;
+  for (const BootSwitch& given : switches_in(host.command_line.value_or(""))) {
+    if (given.family.name != "kpti" || given.turns_off() || why_unknown(host, given)) continue;
+    found["pti"] = {State::on, "forced", given.word + " on the command line; sysfs cannot show it"};
+  }
+}
+
+// A kernel that reports on the mitigations of January 2018 reports on every later one that it has.
+void fill_gaps(const Host& host, Mitigations& found) {
+  const bool reports = host.vulnerabilities.contains("spectre_v2") || !host.knobs.empty();
+  const bool from_2018 = host.vulnerabilities.empty() && !host.knobs.empty();
+  for (const std::string name : core_names) {
+    const bool came_later =
+        name == "verw" || name == "ssbd" || (from_2018 && (name == "retpoline" || name == "stibp"));
+    if (is_arm64(host.cpu) && name != "pti" && name != "ssbd") {
+      found[name] = {State::not_affected, {}, "x86 only"};
+    } else if (reports && came_later) {
+      found.insert({name, {State::off, {}, "this kernel predates it"}});
+    } else {
+      found.insert({name, {State::unknown, {}, "the kernel does not report it"}});
+    }
+  }
+}
+
+// Early RHEL builds name no IBPB even where it is on.
+void doubt_silent_ibpb(const Host& host, Mitigations& found) {
+  const std::string line = vulnerability_line(host, "spectre_v2");
+  const bool offered = has_flag(host.cpu, "ibpb") || has_flag(host.cpu, "ibpb_support");
+  if (is_vendor_kernel(host) && offered && line.starts_with("Mitigation") &&
+      !contains(line, "IBPB")) {
+    found["ibpb"] = {State::unknown, {}, "this kernel shows it only in a knob that root can read"};
+  }
+}
+
+}  // namespace
+
+Mitigations conclude_mitigations(const Host& host) {
+  Mitigations found = read_sysfs(host);
+  apply_pti_evidence(host, found);
+  doubt_silent_ibpb(host, found);
+  apply_knobs(host, found);
+  fill_gaps(host, found);
+  return found;
+}
+
+}  // namespace ktoll

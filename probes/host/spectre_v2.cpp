@@ -1,0 +1,179 @@
+#include "probes/host/spectre_v2.h"
+
+#include <algorithm>
+#include <array>
+
+#include "records/text.h"
+
+// The line is a base and then fields. Searching all of it for "IBRS", "Retpoline" or "Vulnerable"
+// gives wrong answers, so each part must match a wording that some kernel is known to print.
+namespace ktoll {
+namespace {
+
+constexpr const char* absent = nullptr;
+constexpr const char* plain = "";
+
+// Each member is the mode in which the base has that mitigation on, or `absent`.
+struct Base {
+  std::string_view text;
+  const char* ibrs = absent;
+  const char* retpoline = absent;
+  const char* ibpb = absent;
+  bool hides_fields = false;  // the kernel may print it alone, whatever else is on
+};
+
+constexpr auto bases = std::to_array<Base>({
+    {"vulnerable"},
+    {"mitigation: none"},
+    {"mitigation: retpolines", absent, plain},
+    {"mitigation: full generic retpoline", absent, plain},
+    {"mitigation: full amd retpoline", absent, "lfence"},
+    {"mitigation: lfence", absent, "lfence"},
+    {"vulnerable: lfence", absent, "lfence", absent, true},
+    {"vulnerable: minimal generic asm retpoline", absent, "minimal"},
+    {"vulnerable: minimal amd asm retpoline", absent, "minimal"},
+    {"mitigation: ibrs", "kernel"},
+    {"mitigation: enhanced ibrs", "enhanced"},
+    {"mitigation: enhanced ibrs + retpolines", "enhanced", plain},
+    {"mitigation: enhanced ibrs + lfence", "enhanced", "lfence"},
+    {"mitigation: enhanced / automatic ibrs", "enhanced"},
+    {"mitigation: enhanced / automatic ibrs + retpolines", "enhanced", plain},
+    {"mitigation: enhanced / automatic ibrs + lfence", "enhanced", "lfence"},
+    {"vulnerable: eibrs with unprivileged ebpf", "enhanced", absent, absent, true},
+    {"vulnerable: eibrs+lfence with unprivileged ebpf and smt", "enhanced", "lfence", absent, true},
+    // RHEL 6 to 8
+    {"mitigation: full retpoline", absent, plain},
+    {"mitigation: full retpoline and ibrs (user space)", "user", plain},
+    {"mitigation: ibrs (kernel)", "kernel"},
+    {"mitigation: ibrs (kernel and user space)", "always"},
+    {"mitigation: ibp disabled", "ibp_disabled"},
+    {"vulnerable: minimal asm retpoline", absent, "minimal"},
+    {"vulnerable: retpoline without ibpb", absent, plain},
+    {"vulnerable: retpoline on skylake+", absent, plain},
+    {"vulnerable: retpoline with unsafe module(s)", absent, plain},
+    {"vulnerable: amd retpoline (lfence/jmp)", absent, "lfence"},
+    // Oracle UEK and SUSE
+    {"mitigation: basic ibrs", "kernel"},
+    {"mitigation: ibrs ibpb", "kernel", absent, "always"},
+    {"mitigation: ibpb", absent, absent, "always"},
+    {"mitigation: ibrs+ibpb", "kernel", absent, "always"},
+    {"mitigation: indirect branch restricted speculation", "kernel"},
+});
+
+struct Field {
+  std::string_view text;
+  const char* mitigation;
+  State state;
+  const char* mode = plain;
+};
+
+constexpr auto fields = std::to_array<Field>({
+    {"ibpb", "ibpb", State::on, "always"},
+    {"ibpb (intel v4)", "ibpb", State::on, "always"},
+    {"ibpb: always-on", "ibpb", State::on, "always"},
+    {"ibpb: conditional", "ibpb", State::on, "conditional"},
+    {"ibpb: disabled", "ibpb", State::off},
+    {"stibp", "stibp", State::on, "always"},
+    {"stibp: forced", "stibp", State::on, "always"},
+    {"stibp: always-on", "stibp", State::on, "always"},
+    {"stibp: conditional", "stibp", State::on, "conditional"},
+    {"stibp: disabled", "stibp", State::off},
+    {"rsb filling", "rsb_fill", State::on},
+    {"bhi: not affected", "bhi", State::not_affected},
+    {"bhi: bhi_dis_s", "bhi", State::on, "hardware"},
+    {"bhi: sw loop", "bhi", State::on, "loop"},
+    {"bhi: retpoline", "bhi", State::on, "retpoline"},
+    {"bhi: vulnerable", "bhi", State::off},
+    {"bhi: vulnerable (syscall hardening enabled)", "bhi", State::off},
+    {"bhi: syscall hardening", "bhi", State::off},
+    {"bhb", "bhi", State::on, "bhb"},
+    {"but not bhb", "bhi", State::off},
+});
+
+constexpr auto arm64_bases = std::to_array<Field>({
+    {"not affected", "branch_hardening", State::not_affected},
+    {"mitigation: csv2", "branch_hardening", State::not_affected},
+    {"mitigation: branch predictor hardening", "branch_hardening", State::on},
+    {"vulnerable", "branch_hardening", State::off},
+});
+
+MitigationStatus status(State state, const char* mode, std::string_view quoted) {
+  MitigationStatus result{state, std::nullopt, "spectre_v2: " + std::string(quoted)};
+  if (mode != absent && *mode != '\0') result.mode = mode;
+  return result;
+}
+
+// The separator changed from a comma to a semicolon, and since then a field may hold a comma.
+std::vector<std::string_view> parts_of(std::string_view line) {
+  for (const std::string_view remark :
+       {" - vulnerable module loaded", " (non-retpoline module(s) has been loaded)"}) {
+    if (line.ends_with(remark)) line.remove_suffix(remark.size());
+  }
+  if (line.ends_with(" lfence") && contains(line, "IB")) line.remove_suffix(7);
+  std::vector<std::string_view> parts;
+  for (const auto group : split(line, ";")) {
+    for (const auto part : split(group, ",")) parts.push_back(trim(part));
+  }
+  if (parts.empty()) parts.emplace_back();
+  constexpr std::string_view suse_suffix = " + IBPB";
+  if (parts[0].ends_with(suse_suffix)) {
+    parts[0].remove_suffix(suse_suffix.size());
+    parts.emplace_back("IBPB");
+  }
+  return parts;
+}
+
+template <class Table>
+const typename Table::value_type* look_up(const Table& table, std::string_view text) {
+  const std::string wanted = lower_case(text);
+  const auto found = std::find_if(table.begin(), table.end(),
+                                  [&](const auto& entry) { return entry.text == wanted; });
+  return found == table.end() ? nullptr : &*found;
+}
+
+Mitigations all_four(const MitigationStatus& same) {
+  return {{"ibrs", same}, {"retpoline", same}, {"ibpb", same}, {"stibp", same}};
+}
+
+Mitigations read_arm64_base(std::string_view text) {
+  Mitigations found = all_four({State::not_affected, std::nullopt, "x86 only"});
+  const Field* base = look_up(arm64_bases, text);
+  found["branch_hardening"] = status(base != nullptr ? base->state : State::unknown, plain, text);
+  return found;
+}
+
+Mitigations read_x86_base(std::string_view text) {
+  if (text == "Not affected") return all_four(status(State::not_affected, plain, text));
+  Mitigations found = all_four(status(State::unknown, plain, text));
+  const Base* base = look_up(bases, text);
+  if (base == nullptr) return found;
+  const auto by_mode = [&](const char* mode) {
+    return status(mode == absent ? State::off : State::on, mode, text);
+  };
+  found["ibrs"] = by_mode(base->ibrs);
+  found["retpoline"] = by_mode(base->retpoline);
+  if (base->hides_fields) return found;
+  found["ibpb"] =
+      base->ibpb != absent ? by_mode(base->ibpb) : status(State::off, plain, "no IBPB field");
+  found["stibp"] = status(State::off, plain, "no STIBP field");
+  found["rsb_fill"] = status(State::off, plain, "no RSB filling field");
+  return found;
+}
+
+}  // namespace
+
+Mitigations parse_spectre_v2(const std::string& line, bool arm64) {
+  const auto parts = parts_of(line);
+  Mitigations found = arm64 ? read_arm64_base(parts[0]) : read_x86_base(parts[0]);
+  for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+    const std::string name = lower_case(part->substr(0, part->find_first_of(": ")));
+    if (const Field* field = look_up(fields, *part)) {
+      found[field->mitigation] = status(field->state, field->mode, *part);
+    } else if (name == "ibpb" || name == "stibp" || name == "bhi") {
+      found[name] = status(State::unknown, plain, *part);
+    }
+  }
+  return found;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,128 @@
+#include "probes/host/wordings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "records/text.h"
+
+// The first word does not say whether a cost is paid: "Vulnerable: Safe RET, no microcode" pays,
+// and "Mitigation: PTE Inversion" does not. So every wording is listed.
+namespace ktoll {
+namespace {
+
+struct File {
+  std::string_view name;
+  std::string_view mitigations;  // separated by spaces
+};
+
+constexpr auto files = std::to_array<File>({
+    {"meltdown", "pti"},
+    {"spectre_v1", "swapgs"},
+    {"spectre_v2", ""},
+    {"spec_store_bypass", "ssbd"},
+    {"mds", "verw"},
+    {"tsx_async_abort", "verw"},
+    {"reg_file_data_sampling", "verw"},
+    {"tsa", "verw"},
+    {"mmio_stale_data", "verw_idle"},
+    {"srbds", "srbds"},
+    {"retbleed", "return_thunk entry_ibpb"},
+    {"spec_rstack_overflow", "return_thunk entry_ibpb"},
+    {"gather_data_sampling", "gds"},
+    {"indirect_target_selection", "its"},
+    {"vmscape", "vmscape"},
+    // These follow whether KVM is loaded, or have no mitigation that costs anything.
+    {"l1tf", ""},
+    {"itlb_multihit", ""},
+    {"old_microcode", ""},
+    {"ghostwrite", ""},
+});
+
+// Under a wording, the file's other mitigations are off.
+struct Wording {
+  std::string_view mitigation;
+  std::string_view text;
+  State state = State::on;
+  std::optional<std::string_view> mode = std::nullopt;
+};
+
+constexpr auto wordings = std::to_array<Wording>({
+    {"pti", "mitigation: pti"},
+    {"swapgs", "mitigation: usercopy/swapgs barriers and __user pointer sanitization"},
+    {"swapgs", "mitigation: load fences, usercopy/swapgs barriers and __user pointer sanitization"},
+    {"swapgs", "vulnerable: __user pointer sanitization and usercopy barriers only", State::off},
+    {"swapgs", "vulnerable: load fences, __user pointer sanitization and usercopy barriers only",
+     State::off},
+    {"swapgs", "mitigation: __user pointer sanitization", State::off},
+    {"swapgs", "mitigation: load fences, __user pointer sanitization", State::off},
+    {"swapgs", "mitigation: load fences", State::off},
+    {"swapgs", "mitigation: lfence", State::off},
+    {"swapgs", "mitigation: osb (observable speculation barrier, intel v6)", State::off},
+    {"ssbd", "mitigation: speculative store bypass disabled", State::on, "always"},
+    {"ssbd", "mitigation: speculative store bypass disabled via prctl", State::off, "prctl"},
+    {"ssbd", "mitigation: speculative store bypass disabled via prctl and seccomp", State::off,
+     "seccomp"},
+    {"verw", "mitigation: clear cpu buffers"},
+    {"verw", "mitigation: clear register file"},
+    {"verw", "mitigation: clear cpu buffers: user/kernel boundary"},
+    {"verw", "mitigation: clear cpu buffers: vm", State::off},
+    {"verw", "vulnerable: clear cpu buffers attempted, no microcode", State::on, "no_microcode"},
+    {"verw", "mitigation: tsx disabled", State::not_affected},
+    {"verw_idle", "mitigation: clear cpu buffers"},
+    {"verw_idle", "vulnerable: clear cpu buffers attempted, no microcode", State::on,
+     "no_microcode"},
+    {"verw_idle", "unknown: no mitigations", State::off},
+    {"srbds", "mitigation: microcode"},
+    {"srbds", "mitigation: tsx disabled", State::not_affected},
+    {"gds", "mitigation: microcode"},
+    {"gds", "mitigation: microcode (locked)", State::on, "locked"},
+    {"gds", "mitigation: avx disabled, no microcode", State::on, "no_avx"},
+    {"return_thunk", "mitigation: untrained return thunk", State::on, "untrained"},
+    {"return_thunk", "mitigation: stuffing", State::on, "call_depth"},
+    {"return_thunk", "mitigation: safe ret", State::on, "safe_ret"},
+    {"return_thunk", "mitigation: safe ret, no microcode", State::on, "safe_ret"},
+    {"return_thunk", "vulnerable: safe ret, no microcode", State::on, "safe_ret"},
+    {"return_thunk", "vulnerable: microcode, no safe ret", State::off},
+    {"return_thunk", "mitigation: microcode", State::off},
+    {"return_thunk", "mitigation: ibrs", State::off},
+    {"return_thunk", "mitigation: enhanced ibrs", State::off},
+    {"return_thunk", "mitigation: ibpb on vmexit only", State::off},
+    {"return_thunk", "mitigation: reduced speculation", State::off},
+    {"return_thunk", "mitigation: smt disabled", State::off},
+    {"entry_ibpb", "mitigation: ibpb"},
+    {"its", "mitigation: aligned branch/return thunks"},
+    {"its", "mitigation: retpolines, stuffing rsb", State::on, "call_depth"},
+    {"its", "mitigation: vulnerable, kvm: not affected", State::off},
+    {"vmscape", "mitigation: ibpb before exit to userspace"},
+    {"vmscape", "mitigation: ibpb on vmexit", State::on, "vmexit"},
+});
+
+}  // namespace
+
+Mitigations read_wording(const std::string& file, const std::string& line) {
+  const auto* known_file = std::find_if(files.begin(), files.end(),
+                                        [&](const File& entry) { return entry.name == file; });
+  const auto names = known_file == files.end() ? std::vector<std::string_view>{file}
+                                               : split_words(known_file->mitigations);
+  // What follows a semicolon is about SMT or guests.
+  const std::string text = lower_case(trim(std::string_view(line).substr(0, line.find(';'))));
+  const auto* wording = std::find_if(wordings.begin(), wordings.end(), [&](const Wording& entry) {
+    return entry.text == text && std::count(names.begin(), names.end(), entry.mitigation) > 0;
+  });
+  const bool is_off =
+      wording != wordings.end() || text == "vulnerable" || text == "vulnerable: no microcode";
+
+  Mitigations found;
+  for (const auto name : names) {
+    MitigationStatus status{is_off ? State::off : State::unknown, {}, file + ": " + line};
+    if (text == "not affected") status.state = State::not_affected;
+    if (wording != wordings.end() && wording->mitigation == name) {
+      status.state = wording->state;
+      if (wording->mode) status.mode = *wording->mode;
+    }
+    found.emplace(name, status);
+  }
+  return found;
+}
+
+}  // namespace ktoll

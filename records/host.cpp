@@ -1,0 +1,69 @@
+#include "records/host.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace ktoll {
+namespace {
+
+// Only a mitigation that the kernel leaves to each process can be asked for.
+void opt_in(Mitigations& mitigations, const std::string& name) {
+  const std::string mode = mode_of(mitigations, name);
+  if (mode != "conditional" && mode != "prctl" && mode != "seccomp") return;
+  MitigationStatus& status = mitigations[name];
+  status = {State::on, opted_in_mode, status.evidence + "; this process has opted in"};
+}
+
+// Whole words alone, so that a host called "db" leaves "mongodb" as it is.
+void blank_word(std::optional<std::string>& text, const std::string& word) {
+  if (!text || word.empty()) return;
+  const auto in_word = [&](std::size_t at) {
+    return at < text->size() && std::isalnum(static_cast<unsigned char>((*text)[at])) != 0;
+  };
+  for (auto at = text->find(word); at != std::string::npos; at = text->find(word, at + 1)) {
+    if (!in_word(at - 1) && !in_word(at + word.size())) text->replace(at, word.size(), "*");
+  }
+}
+
+}  // namespace
+
+State state_of(const Mitigations& mitigations, const std::string& name) {
+  const auto found = mitigations.find(name);
+  return found == mitigations.end() ? State::unknown : found->second.state;
+}
+
+std::string mode_of(const Mitigations& mitigations, const std::string& name) {
+  const auto found = mitigations.find(name);
+  return found == mitigations.end() ? "" : found->second.mode.value_or("");
+}
+
+std::string vulnerability_line(const Host& host, const std::string& file) {
+  const auto found = host.vulnerabilities.find(file);
+  return found == host.vulnerabilities.end() ? "" : found->second;
+}
+
+bool has_flag(const Cpu& cpu, std::string_view flag) {
+  return std::find(cpu.flags.begin(), cpu.flags.end(), flag) != cpu.flags.end();
+}
+
+bool is_arm64(const Cpu& cpu) { return cpu.architecture == "aarch64"; }
+
+void apply_setting(Host& host, const Setting& setting) {
+  if (setting.ibpb) {
+    opt_in(host.mitigations, "ibpb");
+    opt_in(host.mitigations, "stibp");
+  }
+  if (setting.ssbd) opt_in(host.mitigations, "ssbd");
+  if (setting.toll_ns) host.seccomp = true;
+}
+
+void anonymise(Host& host) {
+  const std::string name = host.name.value_or("");
+  for (const std::string& word : {name, name.substr(0, name.find('.'))}) {
+    blank_word(host.kernel, word);
+    blank_word(host.command_line, word);
+  }
+  host.name.reset();
+}
+
+}  // namespace ktoll
