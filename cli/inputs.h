@@ -16,7 +16,7 @@ Profile load_profile(const std::string& path);
 
 // Each argument is a file, a folder of files or a stored label (`label:NAME` where a path has the
 // same name). It gives one side, unless its files name several, as a CSV does. What stands in a
-// subfolder has the subfolder in front of its name, so that it is matched and never pooled.
+// subfolder is marked with it, so that it is matched and never pooled.
 std::vector<Side> load_sides(const std::vector<std::string>& arguments,
                              const std::string& results_folder);
 

@@ -1,6 +1,9 @@
 cli_sources = files(
+  'capacity.cpp',
   'command.cpp',
   'host.cpp',
+  'import.cpp',
+  'inputs.cpp',
   'main.cpp',
   'output.cpp',
   'shared_options.cpp',

@@ -44,7 +44,7 @@ struct Capacity {
   // Of the whole request, where the question has its latency.
   std::optional<double> total_latency_ratio;
   std::optional<double> latency_after_us;
-  double throughput_ratio = 1;
+  double throughput_ratio = 1;  // of this load
   double max_throughput_ratio = 1;
   // Either keeps today's utilisation: the cores of each node, or the nodes with the spare ones.
   int cores_needed = 0;

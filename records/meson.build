@@ -1,6 +1,7 @@
 records_lib = static_library(
   'records',
   'boot_switches.cpp',
+  'capacity_json.cpp',
   'comparison_json.cpp',
   'error.cpp',
   'explanation_json.cpp',

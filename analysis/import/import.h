@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -18,7 +19,12 @@ using Imported = std::variant<Observation, Profile, Run>;
 // Which to read where a file holds both, as after `perf stat pgbench …`.
 enum class Prefer { observation, profile };
 
-// A record of ours that is none of the three, such as a comparison or a report.
+// No results at all, as against results that are damaged.
+struct Unrecognised : BadInput {
+  using BadInput::BadInput;
+};
+
+// A file of ours that is none of the three, such as a comparison or a report.
 struct OtherKindOfOurs : BadInput {
   using BadInput::BadInput;
 };
@@ -29,6 +35,9 @@ Imported import_text(std::string_view text, Prefer prefer = Prefer::observation)
 
 // "observation", "profile" or "run".
 std::string_view kind_of(const Imported& imported);
+
+// By benchmark.
+std::map<std::string, double> median_times_ns(const Run& run);
 
 // The record's own JSON; a run's also has `kind` and each benchmark's `median_ns` at the top.
 std::string imported_json_text(const Imported& imported);

@@ -1,3 +1,5 @@
 analysis_sources += files(
+  'capacity.cpp',
   'published_cycles.cpp',
+  'queue.cpp',
 )

@@ -1,6 +1,8 @@
 analysis_sources += files(
   'comparison_text.cpp',
+  'capacity_text.cpp',
   'figures.cpp',
   'host_text.cpp',
+  'import_text.cpp',
   'text_layout.cpp',
 )

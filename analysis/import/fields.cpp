@@ -1,0 +1,185 @@
+#include "analysis/import/fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::size_t leading_digits(std::string_view text) {
+  return std::min(text.find_first_not_of(digits), text.size());
+}
+
+double value_of_last_digit(std::string_view number) {
+  const auto exponent_at = std::min(number.find_first_of("eE"), number.size());
+  const auto point = number.find('.');
+  double place = point < exponent_at ? -static_cast<double>(exponent_at - point - 1) : 0;
+  if (exponent_at < number.size())
+    place += parse_number(number.substr(exponent_at + 1)).value_or(0);
+  return std::pow(10.0, std::clamp(place, -30.0, 30.0));
+}
+
+std::size_t group_mark_length(std::string_view text, char decimal_mark) {
+  // The last four are a no-break, a narrow and a thin space, and a typeset apostrophe.
+  constexpr std::array<std::string_view, 8> marks{
+      ",", ".", " ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+  for (const auto mark : marks) {
+    if (mark[0] != decimal_mark && text.starts_with(mark)) return mark.size();
+  }
+  return 0;
+}
+
+}  // namespace
+
+BadInput at_line(std::size_t number, std::string_view cause) {
+  return BadInput(fmt::format("line {}: {}", number, cause));
+}
+
+std::optional<std::string_view> after(std::string_view text, std::string_view label) {
+  const auto place = text.find(label);
+  if (place == std::string_view::npos) return std::nullopt;
+  return trim(text.substr(place + label.size()));
+}
+
+std::optional<std::string_view> after_start(std::string_view text, std::string_view label) {
+  if (!text.starts_with(label)) return std::nullopt;
+  return trim(text.substr(label.size()));
+}
+
+std::string_view before(std::string_view text, std::string_view end) {
+  return text.substr(0, text.find(end));
+}
+
+// Through 15 digits, so that 1.308 ms is 1308 µs and not 1308.0000000000002.
+Figure Figure::times(double factor) const {
+  if (factor == 1) return *this;
+  const auto scaled = [&](double number) {
+    return parse_number(fmt::format("{:.15g}", number * factor)).value_or(0);
+  };
+  return {scaled(value), scaled(step)};
+}
+
+std::optional<Figure> leading_figure(std::optional<std::string_view> text) {
+  if (!text || text->empty() || !(is_digit(text->front()) || text->front() == '.')) return {};
+  double value = 0;
+  const auto [end, error] = std::from_chars(text->begin(), text->end(), value);
+  // Past this, sums and changes of unit could overflow, and no tool means it.
+  if (error != std::errc{} || value > 1e100) return std::nullopt;
+  const std::string_view rest(end, text->end());
+  // The 1 of "1,5" or of "1.234.567" is not the number.
+  if (rest.size() > 1 && (rest[0] == ',' || rest[0] == '.') && is_digit(rest[1])) return {};
+  return Figure{value, value_of_last_digit({text->begin(), end})};
+}
+
+std::optional<double> leading_number(std::optional<std::string_view> text) {
+  const auto figure = leading_figure(text);
+  return figure ? std::optional(figure->value) : std::nullopt;
+}
+
+std::optional<char> decimal_mark_shown(std::string_view number) {
+  if (!contains(number, ".") && !contains(number, ",")) return std::nullopt;
+  const bool with_point = local_figure(number, '.').has_value();
+  if (with_point == local_figure(number, ',').has_value()) return std::nullopt;
+  return with_point ? '.' : ',';
+}
+
+std::optional<Figure> local_figure(std::string_view number, char decimal_mark) {
+  const bool negative = number.starts_with('-');
+  if (negative || number.starts_with('+')) number.remove_prefix(1);
+  std::size_t group = leading_digits(number);
+  std::string plain(number.substr(0, group));
+  number.remove_prefix(group);
+  const bool may_be_grouped = group >= 1 && group <= 3 && plain[0] != '0';
+  while (const std::size_t mark = group_mark_length(number, decimal_mark)) {
+    number.remove_prefix(mark);
+    group = leading_digits(number);
+    plain += number.substr(0, group);
+    number.remove_prefix(group);
+    // India groups by two, except for the last three digits.
+    const bool is_last = group_mark_length(number, decimal_mark) == 0;
+    if (!may_be_grouped || (group != 3 && (group != 2 || is_last))) return std::nullopt;
+  }
+  if (number.starts_with(decimal_mark)) {
+    plain += '.';
+    number.remove_prefix(1);
+  }
+  plain += number;
+  auto figure = parse_number(plain) ? leading_figure(plain) : std::nullopt;
+  if (figure && negative) figure->value = -figure->value;
+  return figure;
+}
+
+std::optional<double> microseconds_in(std::string_view unit) {
+  constexpr std::array<std::pair<std::string_view, double>, 4> units{
+      {{"ns", 1e-3}, {"us", 1}, {"ms", 1e3}, {"s", 1e6}}};
+  for (const auto& [name, microseconds] : units) {
+    if (unit == name) return microseconds;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::vector<std::string>> csv_cells(std::string_view row, char delimiter) {
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  bool blank_so_far = true;
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    const char letter = row[at];
+    if (letter == '"' && quoted && row.substr(at).starts_with("\"\"")) {
+      cells.back() += row[at++];
+    } else if (letter == '"' && (quoted || blank_so_far)) {
+      quoted = !quoted;
+    } else if (letter == delimiter && !quoted) {
+      cells.emplace_back();
+      blank_so_far = true;
+      continue;
+    } else {
+      cells.back() += letter;
+    }
+    blank_so_far = blank_so_far && letter == ' ';
+  }
+  if (quoted) return std::nullopt;
+  for (auto& cell : cells) cell = std::string(trim(cell));
+  return cells;
+}
+
+void put_latency(ObservedRun& run, const std::string& operation, const std::string& statistic,
+                 Figure microseconds) {
+  const bool compared = statistic == "mean" || statistic == "p95" || statistic == "p99";
+  (compared ? run.latency_us : run.other_latency_us)[operation][statistic] = microseconds.value;
+  // A millionth of the figure limits nothing.
+  if (compared && microseconds.step > microseconds.value * 1e-6) {
+    run.latency_resolution_us[operation][statistic] = microseconds.step;
+  }
+}
+
+void put_throughput(ObservedRun& run, Figure per_second) {
+  run.throughput_ops = per_second.value;
+  run.throughput_resolution_ops.reset();
+  if (per_second.step > per_second.value * 1e-6) run.throughput_resolution_ops = per_second.step;
+}
+
+std::optional<std::string> percentile_name(std::string_view label) {
+  if (label.starts_with('p')) label.remove_prefix(1);
+  for (const std::string_view ending : {"st", "nd", "rd", "th"}) {
+    if (label.ends_with(ending)) label.remove_suffix(2);
+  }
+  const auto percent = parse_number(label);
+  if (!percent || *percent <= 0 || *percent > 100) return std::nullopt;
+  return fmt::format("p{}", *percent);
+}
+
+void add_to_name(std::string& name, std::string_view key, std::string_view value) {
+  if (!value.empty()) name += fmt::format("/{}={}", key, value);
+}
+
+}  // namespace ktoll

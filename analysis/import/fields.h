@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/import/text_source.h"
+#include "records/error.h"
+#include "records/observation.h"
+
+// What the readers share: finding figures in a line, and putting them in a run.
+namespace ktoll {
+
+BadInput at_line(std::size_t number, std::string_view cause);
+
+// What follows the label's first occurrence, trimmed.
+std::optional<std::string_view> after(std::string_view text, std::string_view label);
+// The same, where the text starts with the label.
+std::optional<std::string_view> after_start(std::string_view text, std::string_view label);
+// Up to the first `end`, or all of it.
+std::string_view before(std::string_view text, std::string_view end);
+
+// A printed number, and the value of its last digit.
+struct Figure {
+  double value = 0;
+  double step = 0;
+
+  [[nodiscard]] Figure times(double factor) const;
+};
+
+// The unsigned number that starts the text; a unit may follow. NaN and "---" are no figure.
+std::optional<Figure> leading_figure(std::optional<std::string_view> text);
+std::optional<double> leading_number(std::optional<std::string_view> text);
+
+// '.' or ',', where this number alone settles it: "1,5" and "1.234.567" do, "1,234" does not.
+std::optional<char> decimal_mark_shown(std::string_view number);
+// The whole text as a number whose digits may be grouped, as in "1.904.311,5" or "1 904 311".
+std::optional<Figure> local_figure(std::string_view number, char decimal_mark);
+
+// "ns", "us", "ms" or "s".
+std::optional<double> microseconds_in(std::string_view unit);
+
+// Trimmed and unquoted; absent where a quote is left open.
+std::optional<std::vector<std::string>> csv_cells(std::string_view row, char delimiter);
+
+// `statistic` is "mean", or as in "p95" and "p99.9".
+void put_latency(ObservedRun& run, const std::string& operation, const std::string& statistic,
+                 Figure microseconds);
+void put_throughput(ObservedRun& run, Figure per_second);
+// "p95" for "95th", "95.00" or "p95"; absent for any other word.
+std::optional<std::string> percentile_name(std::string_view label);
+
+// "NAME/KEY=VALUE"
+void add_to_name(std::string& name, std::string_view key, std::string_view value);
+
+}  // namespace ktoll

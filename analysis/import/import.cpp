@@ -1,0 +1,138 @@
+#include "analysis/import/import.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "analysis/import/json_input.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+namespace ktoll {
+
+using MakeReader = std::unique_ptr<Reader>();
+MakeReader sides_csv_reader, memtier_reader;
+
+namespace {
+
+struct Format {
+  std::string_view name;
+  Prefer gives;
+  MakeReader* make;
+};
+
+// The first two come first because their lines quote users' text, which can look like anything.
+constexpr std::array formats{
+    Format{"csv", Prefer::observation, sides_csv_reader},
+    Format{"memtier_benchmark", Prefer::observation, memtier_reader},
+};
+
+struct Candidate {
+  const Format* format;
+  std::unique_ptr<Reader> reader;
+  bool recognised = false;
+};
+
+// JSON and HTML show by themselves that a line is whole.
+bool closes_itself(std::string_view text) {
+  const bool is_json =
+      text.find_first_of("{}[]") == 0 && (text.ends_with('}') || text.ends_with(']'));
+  return text.empty() || is_json || text.ends_with("</html>") || text.ends_with("</HTML>");
+}
+
+// Returns the number of a last line that was held back, or 0.
+std::size_t offer_lines(TextSource& source, std::vector<Candidate>& candidates) {
+  bool any_text = false;
+  while (const auto line = source.next_line()) {
+    any_text = any_text || !line->text.empty();
+    if (!line->ended && !closes_itself(line->text)) {
+      for (auto& candidate : candidates) candidate.reader->see_cut(*line);
+      return line->number;
+    }
+    for (auto& candidate : candidates) {
+      if (!candidate.reader->take(*line)) continue;
+      candidate.recognised = true;
+      break;
+    }
+  }
+  if (!any_text) throw Unrecognised("the file is empty");
+  return 0;
+}
+
+Warnings& warnings_of(Imported& imported) {
+  return std::visit([](auto& record) -> Warnings& { return record.warnings; }, imported);
+}
+
+Imported result_of(std::vector<Candidate>& recognised, Prefer prefer) {
+  std::stable_partition(recognised.begin(), recognised.end(),
+                        [&](const Candidate& each) { return each.format->gives == prefer; });
+  const Format& format = *recognised[0].format;
+  Imported imported = recognised[0].reader->result();
+  if (auto* observation = std::get_if<Observation>(&imported)) observation->format = format.name;
+  if (auto* profile = std::get_if<Profile>(&imported)) profile->format = format.name;
+  for (auto other = recognised.begin() + 1; other != recognised.end(); ++other) {
+    warnings_of(imported).push_back(
+        {"other_content", fmt::format("The file was read as {} output. What {} wrote in it was not "
+                                      "used here.",
+                                      format.name, other->format->name)});
+  }
+  return imported;
+}
+
+Imported import_lines(TextSource& source, Prefer prefer) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(formats.size());
+  for (const Format& format : formats) candidates.push_back({&format, format.make()});
+  const std::size_t cut_line = offer_lines(source, candidates);
+  const std::string cut =
+      fmt::format("has no newline and may have been cut short, so it was not read");
+  const std::string aside = cut_line == 0 ? "" : fmt::format(" (line {} {})", cut_line, cut);
+  std::erase_if(candidates, [](const Candidate& each) { return !each.recognised; });
+  if (candidates.empty()) {
+    throw Unrecognised("its format is not recognised; `ktoll import --help` lists those that are" +
+                       aside);
+  }
+  try {
+    Imported imported = result_of(candidates, prefer);
+    if (cut_line == 0) return imported;
+    warnings_of(imported).push_back({"cut_line", fmt::format("Line {} {}.", cut_line, cut)});
+    return imported;
+  } catch (const BadInput& error) {
+    throw BadInput(error.what() + aside);
+  }
+}
+
+}  // namespace
+
+Imported import_stream(std::istream& stream, Prefer prefer) {
+  TextSource source(stream);
+  if (starts_json_document(source.head())) return import_json(source.whole_json());
+  if (contains(source.head().substr(0, 2000), R"(name="generator" content="ktoll)")) {
+    throw OtherKindOfOurs("it is a ktoll report; name the files that it was made from");
+  }
+  return import_lines(source, prefer);
+}
+
+Imported import_text(std::string_view text, Prefer prefer) {
+  std::istringstream stream{std::string(text)};
+  return import_stream(stream, prefer);
+}
+
+std::string_view kind_of(const Imported& imported) {
+  return std::array{"observation", "profile", "run"}.at(imported.index());
+}
+
+std::map<std::string, double> median_times_ns(const Run& run) {
+  std::map<std::string, std::vector<double>> times;
+  for (const Round& round : run.rounds) times[round.name].push_back(round.real_ns);
+  std::map<std::string, double> medians;
+  for (auto& [name, values] : times) {
+    std::sort(values.begin(), values.end());
+    medians[name] = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  }
+  return medians;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,139 @@
+#include "analysis/import/json_input.h"
+
+#include <fmt/core.h>
+
+#include "analysis/import/fields.h"
+#include "analysis/import/google_benchmark.h"
+#include "analysis/import/loose_json.h"
+#include "analysis/import/memtier.h"
+#include "records/json_fields.h"
+#include "records/text.h"
+
+// The one importer that pays for the JSON library's header; it hands the others plain rows.
+namespace ktoll {
+namespace {
+
+JsonRow row_of(const Json& object) {
+  if (!object.is_object()) {
+    throw BadInput(fmt::format("expected an object, not {}", object.type_name()));
+  }
+  JsonRow row;
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_string()) row.words[key] = value.get<std::string>();
+    if (value.is_boolean()) row.words[key] = value.get<bool>() ? "true" : "false";
+    if (value.is_number()) row.numbers[key] = value.get<double>();
+  }
+  return row;
+}
+
+Run benchmark_run(const Json& json) {
+  if (!json["benchmarks"].is_array()) throw BadInput("'benchmarks' is not a list");
+  std::vector<JsonRow> rows;
+  for (const Json& row : json["benchmarks"]) rows.push_back(row_of(row));
+  return google_benchmark_run(json.contains("context") ? row_of(json["context"]) : JsonRow{}, rows);
+}
+
+// The configuration block can hold a password, so only the load's shape is passed on.
+Observation memtier_observation(const Json& json) {
+  MemtierTables tables;
+  for (const auto& [title, table] : json.items()) {
+    if (!is_memtier_title(title) || !table.is_object()) continue;
+    for (const auto& [name, row] : table.items()) {
+      if (!row.is_object()) continue;
+      JsonRow& figures = tables[title][name] = row_of(row);
+      if (const Json* percentiles = json_fields::find(row, "Percentile Latencies")) {
+        figures.numbers.merge(row_of(*percentiles).numbers);
+      }
+    }
+  }
+  return memtier_from_json(row_of(json["configuration"]).numbers, tables);
+}
+
+void refuse_negative(std::string_view name, std::optional<double> value) {
+  if (value && *value < 0) throw BadInput(fmt::format("{:.60} is negative", name));
+}
+
+Imported own_record(Json json) {
+  std::string kind;
+  json_fields::get(json, "kind", kind);
+  if (kind == "run") throw BadInput("it says that it is a run, but has no 'ktoll' key");
+  if (kind != "observation" && kind != "profile") {
+    const auto cause = fmt::format("its kind is '{:.40}', which holds no measurements", kind);
+    if (json.contains("format_version")) throw OtherKindOfOurs(cause);
+    throw Unrecognised(cause);
+  }
+  // A file that a user's script wrote can do without.
+  json.emplace("format_version", 1);
+  if (kind == "observation") {
+    json_fields::require(json, {"runs"});
+    auto observation = json.get<Observation>();
+    if (observation.runs.empty()) throw BadInput("the observation has no runs");
+    for (const auto& run : observation.runs) refuse_negative("failed_ops", run.failed_ops);
+    return observation;
+  }
+  auto profile = json.get<Profile>();
+  json_fields::require(json, {"counts"});
+  refuse_negative("seconds", profile.seconds);
+  refuse_negative("cpu_seconds", profile.cpu_seconds);
+  for (const auto& [name, count] : profile.counts) refuse_negative(name, count);
+  return profile;
+}
+
+Imported import_document(const Json& json) {
+  if (json.contains("ktoll")) return json.get<Run>();
+  if (json.contains("kind")) return own_record(json);
+  if (json.contains("benchmarks")) return benchmark_run(json);
+  if (json.contains("configuration") && json.contains("run information")) {
+    return memtier_observation(json);
+  }
+  throw Unrecognised("it is JSON, but not ktoll's, Google Benchmark's, YCSB's or memtier's");
+}
+
+bool has_key(std::string_view text, std::string_view quoted_key) {
+  return after(text, quoted_key).value_or("").starts_with(':');
+}
+
+}  // namespace
+
+bool starts_json_document(std::string_view head) {
+  if (find_benchmark_document(head) != std::string_view::npos) return true;
+  head = trim(head);
+  const bool is_list = head.starts_with('[');
+  if (!is_list && !head.starts_with('{')) return false;
+  const std::string_view inside = trim(head.substr(1));
+  const std::string_view openers = is_list ? "{[]\"" : "\"}";
+  if (!inside.empty() && openers.find(inside[0]) == std::string_view::npos) return false;
+  const std::string_view first_line = head.substr(0, head.find_first_of("\r\n"));
+  if (has_key(first_line, "\"format_version\"")) return true;
+  const bool more_lines = trim(first_line).ends_with('}') && head.size() > first_line.size();
+  const std::string_view start = head.substr(0, 400);
+  return !more_lines && !has_key(start, "\"measurement\"") && !has_key(start, "\"Takes(s)\"") &&
+         !has_key(start, "\"counter-value\"") && !contains(first_line, " QTime");
+}
+
+Imported import_json(std::string_view text) {
+  Imported imported;
+  read_json(as_strict_json(text), [&](const Json& json) { imported = import_document(json); });
+  return imported;
+}
+
+std::map<std::string, std::string> json_members(std::string_view object) {
+  JsonRow row;
+  read_json(as_strict_json(object), [&](const Json& json) { row = row_of(json); });
+  for (const auto& [key, number] : row.numbers) row.words[key] = fmt::format("{}", number);
+  return row.words;
+}
+
+std::string imported_json_text(const Imported& imported) {
+  return write_json(
+      [&](Json& json) {
+        std::visit([&](const auto& record) { to_json(json, record); }, imported);
+        if (const Run* run = std::get_if<Run>(&imported)) {
+          json["kind"] = "run";
+          json["median_ns"] = median_times_ns(*run);
+        }
+      },
+      JsonLayout::indented);
+}
+
+}  // namespace ktoll

@@ -1,0 +1,234 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "analysis/import/fields.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+// The columns side, name, metric and value, typed by hand or saved by a spreadsheet.
+namespace ktoll {
+namespace {
+
+constexpr std::array<std::string_view, 4> column_names{"side", "name", "metric", "value"};
+
+struct Header {
+  char delimiter = ',';
+  std::size_t width = 0;
+  std::array<std::size_t, 4> places{};
+};
+
+struct Entry {
+  std::size_t line = 0;
+  std::string side;
+  std::string name;
+  std::string metric;
+  std::string value;
+};
+
+// Spreadsheets pad with no-break spaces too.
+std::string cleaned(std::string_view cell) {
+  std::string text = as_utf8(cell);
+  for (auto at = text.find("\xc2\xa0"); at != std::string::npos; at = text.find("\xc2\xa0", at)) {
+    text[at] = ' ';
+    text[at + 1] = '\0';
+  }
+  std::erase(text, '\0');
+  return std::string(trim(text));
+}
+
+std::optional<Header> header_in(const Line& line) {
+  if (!contains(line.raw, "etric") && !contains(line.raw, "ETRIC")) return std::nullopt;
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    auto cells = csv_cells(lower_case(line.raw), delimiter).value_or(std::vector<std::string>{});
+    for (auto& cell : cells) cell = cleaned(cell);
+    const auto times = [&](std::string_view name) {
+      return std::count(cells.begin(), cells.end(), name);
+    };
+    if (!std::all_of(column_names.begin(), column_names.end(), times)) continue;
+    Header header{.delimiter = delimiter, .width = cells.size()};
+    for (std::size_t column = 0; column < column_names.size(); ++column) {
+      const auto name = column_names[column];
+      if (times(name) > 1) throw at_line(line.number, fmt::format("two columns are '{}'", name));
+      header.places[column] = std::find(cells.begin(), cells.end(), name) - cells.begin();
+    }
+    return header;
+  }
+  return std::nullopt;
+}
+
+bool means_missing(std::string_view value) {
+  constexpr std::array<std::string_view, 9> words{"",     "-",   "---",  "na",  "n/a",
+                                                  "#n/a", "nan", "null", "none"};
+  return std::find(words.begin(), words.end(), lower_case(value)) != words.end();
+}
+
+// Once for the file: from any value that shows it, or else from commas between the cells.
+char settle_decimal_mark(const std::vector<Entry>& entries, char delimiter) {
+  for (const Entry& entry : entries) {
+    if (const auto mark = decimal_mark_shown(entry.value)) return *mark;
+  }
+  for (const Entry& entry : entries) {
+    const bool has_mark =
+        contains(entry.value, ",") || (delimiter == ';' && contains(entry.value, "."));
+    if (!has_mark || !local_figure(entry.value, '.')) continue;
+    throw at_line(entry.line, fmt::format("the mark in '{:.40}' may start decimals or group "
+                                          "thousands; drop the grouping, or add a decimal place",
+                                          entry.value));
+  }
+  return '.';
+}
+
+void put_metric(ObservedRun& run, const std::string& metric, Figure figure) {
+  for (const char* statistic : {"mean", "p95", "p99"}) {
+    if (metric != fmt::format("latency_{}_us", statistic)) continue;
+    put_latency(run, "all", statistic, figure);
+    return;
+  }
+  if (metric == "throughput_ops") {
+    put_throughput(run, figure);
+  } else if (metric == "failed_ops") {
+    run.failed_ops = figure.value;
+  } else {
+    run.metrics[metric] = figure.value;
+  }
+}
+
+class SidesCsvReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    if (const auto header = open_row_.empty() ? header_in(line) : std::nullopt) {
+      header_ = header;
+      return true;
+    }
+    if (!header_) return false;
+    // A quoted cell can hold line breaks. Only a line with a quote can close it.
+    const bool was_open = !open_row_.empty();
+    if (!was_open) row_line_ = line.number;
+    open_row_ += line.raw;
+    const bool may_close = !was_open || contains(line.raw, "\"");
+    if (auto cells = may_close ? csv_cells(open_row_, header_->delimiter) : std::nullopt) {
+      take_row(*cells);
+      open_row_.clear();
+    } else if (line.number - row_line_ < 100) {
+      open_row_ += ' ';
+    } else {
+      throw at_line(row_line_, "a quote is never closed");
+    }
+    return true;
+  }
+
+  // Leaving out a row would change the comparison, so the user decides.
+  void see_cut(const Line& line) override {
+    if (!header_ || line.raw.find_first_not_of(",;|\t ") == std::string_view::npos) return;
+    throw at_line(line.number,
+                  "the last row has no newline, so it may have been cut short; if it "
+                  "is whole, end it with: echo >> FILE");
+  }
+
+  Imported result() override {
+    if (!open_row_.empty()) throw at_line(row_line_, "a quote is never closed");
+    if (entries_.empty()) throw BadInput("the CSV has a header but no values");
+    Observation observation;
+    const std::vector<Figure> figures = read_values();
+    // The n-th value of each of a name's metrics goes to its n-th run.
+    std::map<std::tuple<std::string, std::string, std::string>, std::size_t> seen;
+    std::map<std::pair<std::string, std::string>, std::vector<std::size_t>> runs;
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+      const Entry& entry = entries_[index];
+      auto& places = runs[{entry.side, entry.name}];
+      const std::size_t nth = seen[{entry.side, entry.name, entry.metric}]++;
+      if (nth == places.size()) {
+        places.push_back(observation.runs.size());
+        observation.runs.push_back({.name = entry.name, .side = entry.side});
+      }
+      put_metric(observation.runs[places[nth]], entry.metric, figures[index]);
+    }
+    if (rows_left_out_ > 0) {
+      observation.warnings.push_back(
+          {"rows_left_out", fmt::format("Rows without a value were left out: {}, from line {} on.",
+                                        rows_left_out_, first_left_out_)});
+    }
+    return observation;
+  }
+
+ private:
+  void take_row(std::vector<std::string>& cells) {
+    for (auto& cell : cells) cell = cleaned(cell);
+    const auto filled = std::count_if(cells.begin(), cells.end(),
+                                      [](const std::string& cell) { return !cell.empty(); });
+    if (filled == 0 || (cells[0].starts_with('#') && filled < 4)) return;
+    refuse_wide_row(cells);
+    cells.resize(header_->width);
+    const auto cell = [&](std::size_t column) { return cells[header_->places[column]]; };
+    if (means_missing(cell(3)) && (filled == 1 || !cell(2).empty()) && !parse_number(cell(2))) {
+      if (rows_left_out_++ == 0) first_left_out_ = row_line_;
+      return;
+    }
+    for (std::size_t column = 0; column < column_names.size(); ++column) {
+      if (!cell(column).empty()) continue;
+      throw at_line(row_line_, fmt::format("the row has no {}", column_names[column]));
+    }
+    entries_.push_back({row_line_, first_spelling(cell(0), sides_), first_spelling(cell(1), names_),
+                        lower_case(cell(2)), cell(3)});
+  }
+
+  void refuse_wide_row(const std::vector<std::string>& cells) const {
+    if (cells.size() <= header_->width) return;
+    const bool spills = std::any_of(cells.begin() + static_cast<long>(header_->width), cells.end(),
+                                    [](const std::string& cell) { return !cell.empty(); });
+    if (!spills && !parse_number(cells[header_->places[3] + 1])) return;
+    throw at_line(row_line_,
+                  fmt::format("the row has {} cells and the header {}; put quotes around "
+                              "a cell that holds '{}'",
+                              cells.size(), header_->width, header_->delimiter));
+  }
+
+  static std::string first_spelling(const std::string& word,
+                                    std::map<std::string, std::string>& spellings) {
+    return spellings.try_emplace(lower_case(word), word).first->second;
+  }
+
+  // A spreadsheet drops trailing zeros, so a row's resolution is the finest of its kind.
+  [[nodiscard]] std::vector<Figure> read_values() const {
+    const char mark = settle_decimal_mark(entries_, header_->delimiter);
+    std::vector<Figure> figures;
+    std::map<std::pair<std::string, std::string>, double> finest;
+    for (const Entry& entry : entries_) {
+      const auto figure = local_figure(entry.value, mark);
+      if (!figure) {
+        throw at_line(
+            entry.line,
+            fmt::format("'{:.40}' is not a number{}", entry.value,
+                        decimal_mark_shown(entry.value)
+                            ? fmt::format(" with '{}' before decimals, as others are", mark)
+                            : "; a unit belongs in the metric's name"));
+      }
+      figures.push_back(*figure);
+      double& step = finest.try_emplace({entry.name, entry.metric}, figure->step).first->second;
+      step = std::min(step, figure->step);
+    }
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+      figures[index].step = finest[{entries_[index].name, entries_[index].metric}];
+    }
+    return figures;
+  }
+
+  std::optional<Header> header_;
+  std::string open_row_;
+  std::size_t row_line_ = 0;
+  std::vector<Entry> entries_;
+  std::map<std::string, std::string> sides_;
+  std::map<std::string, std::string> names_;
+  std::size_t rows_left_out_ = 0;
+  std::size_t first_left_out_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> sides_csv_reader() { return std::make_unique<SidesCsvReader>(); }
+
+}  // namespace ktoll

@@ -1,0 +1,149 @@
+#include "analysis/model/capacity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/model/queue.h"
+#include "analysis/render/figures.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+// 10 × 1.1 is 11.000000000000002, and must not buy a twelfth core.
+constexpr double rounding_slack = 1e-9;
+
+int rounded_up(double amount) {
+  return std::max(1, static_cast<int>(std::ceil(amount * (1 - rounding_slack))));
+}
+
+bool is_full(double utilization) { return utilization >= 1 - rounding_slack; }
+
+double greatest_utilization(const CapacityQuestion& question) {
+  return std::min(1.0,
+                  static_cast<double>(question.clients.value_or(question.cores)) / question.cores);
+}
+
+void require(bool holds, std::string_view message) {
+  if (!holds) throw BadInput(std::string(message));
+}
+
+void check(const CapacityQuestion& question) {
+  const auto within = [](int count, int least) { return count >= least && count <= 100'000; };
+  require(question.cpu_increase > -1 && question.cpu_increase <= 1000,
+          "the CPU increase must be above -100% and at most 100,000%");
+  require(question.utilization >= 0 && question.utilization <= 1,
+          "the utilisation must be from 0% to 100%, of all the node's cores together");
+  require(within(question.cores, 1), "the cores must number from 1 to 100,000");
+  require(within(question.nodes, 1), "the nodes must number from 1 to 100,000");
+  require(within(question.spare, 0), "the spare nodes must number from 0 to 100,000");
+  require(within(question.clients.value_or(1), 1), "the clients must number from 1 to 100,000");
+  require(question.utilization <= greatest_utilization(question) + rounding_slack,
+          fmt::format("{} cannot keep {} cores more than {} busy, with one request each at a time",
+                      count_of(question.clients.value_or(0), "client"), question.cores,
+                      percent(greatest_utilization(question))));
+  require(question.latency_us.has_value() == question.cpu_time_us.has_value(),
+          "--latency and --cpu-time go together: a request's mean latency, and its CPU time");
+  require(!question.latency_us ||
+              (question.cpu_time_us > 0 && question.cpu_time_us <= question.latency_us),
+          "the CPU time must be above 0 and at most the latency");
+}
+
+// Calls `use` with today's queue and the later one, whose unit of time is the longer CPU time. An
+// open load that saturates has no queue to speak of.
+template <class Use>
+void with_queues(const CapacityQuestion& question, double utilization, Use use) {
+  const double stretch = 1 + question.cpu_increase;
+  if (const auto clients = question.clients) {
+    const double away = ClosedQueue::time_away_at(question.cores, *clients, utilization);
+    use(ClosedQueue(question.cores, *clients, away),
+        std::optional(ClosedQueue(question.cores, *clients, away / stretch)));
+  } else if (!is_full(utilization)) {
+    std::optional<OpenQueue> later;
+    if (!is_full(utilization * stretch)) later.emplace(question.cores, utilization * stretch);
+    use(OpenQueue(question.cores, utilization), later);
+  }
+}
+
+// `before` is today's mean time on and waiting for a CPU, in CPU times.
+void add_total_latency(Capacity& capacity, double before) {
+  const CapacityQuestion& question = capacity.question;
+  const double latency = *question.latency_us;
+  const double modelled = before * *question.cpu_time_us;
+  if (modelled > latency * (1 + rounding_slack)) {
+    capacity.warnings.push_back(
+        {"latency_below_model",
+         fmt::format("At this utilisation the model has requests take {} on and waiting for a CPU, "
+                     "more than the {} given. The load is steadier than it assumes, so it probably "
+                     "overstates the rise.",
+                     duration_text(modelled * 1e3), duration_text(latency * 1e3))});
+  }
+  capacity.latency_after_us =
+      latency + (std::min(modelled, latency) * (*capacity.latency_ratio - 1));
+  capacity.total_latency_ratio = *capacity.latency_after_us / latency;
+}
+
+void add_throughput(Capacity& capacity, const OpenQueue&, const OpenQueue&) {
+  capacity.throughput_ratio = 1;
+}
+
+void add_throughput(Capacity& capacity, const ClosedQueue& today, const ClosedQueue& later) {
+  capacity.utilization_after = std::min(later.utilization(), 1.0);
+  capacity.throughput_ratio =
+      later.utilization() / today.utilization() / (1 + capacity.question.cpu_increase);
+}
+
+void add_latency(Capacity& capacity) {
+  const CapacityQuestion& question = capacity.question;
+  const double stretch = 1 + question.cpu_increase;
+  with_queues(question, question.utilization, [&](const auto& today, const auto& later) {
+    if (!later) return;
+    capacity.latency_ratio = stretch * later->mean() / today.mean();
+    capacity.latency_p95_ratio = stretch * later->quantile(0.95) / today.quantile(0.95);
+    capacity.latency_p99_ratio = stretch * later->quantile(0.99) / today.quantile(0.99);
+    add_throughput(capacity, today, *later);
+    if (question.latency_us) add_total_latency(capacity, today.mean());
+  });
+}
+
+std::vector<CapacityPoint> curve_of(const CapacityQuestion& question) {
+  std::vector<CapacityPoint> curve;
+  for (int step = 0; step < 50; ++step) {
+    const double utilization = step * greatest_utilization(question) / 50;
+    with_queues(question, utilization, [&](const auto& today, const auto& later) {
+      curve.push_back({utilization, today.mean()});
+      if (later) curve.back().latency_after = (1 + question.cpu_increase) * later->mean();
+    });
+  }
+  return curve;
+}
+
+}  // namespace
+
+Capacity plan_capacity(const CapacityQuestion& question) {
+  check(question);
+  const double stretch = 1 + question.cpu_increase;
+  const double demand = question.utilization * stretch;
+  Capacity capacity{.question = question,
+                    .utilization_after = demand,
+                    .saturated = is_full(demand),
+                    .saturates_from = 1 / stretch,
+                    .throughput_ratio = 1 / std::max(demand, 1.0),
+                    .max_throughput_ratio = 1 / stretch,
+                    .cores_needed = rounded_up(question.cores * stretch),
+                    .nodes_needed = rounded_up(question.nodes * stretch) + question.spare,
+                    .curve = curve_of(question)};
+  add_latency(capacity);
+  if (question.smt.value_or(true)) {
+    capacity.warnings.push_back(
+        {"smt_headroom",
+         "With SMT, top and vmstat overstate headroom: at 50% of the logical CPUs every physical "
+         "core can already be busy. Give physical cores, and the share of the time that they "
+         "work."});
+  }
+  return capacity;
+}
+
+}  // namespace ktoll
