@@ -1,6 +1,11 @@
 cli_sources = files(
   'capacity.cpp',
+  'ab.cpp',
   'command.cpp',
+  'compare.cpp',
+  'gate_option.cpp',
+  'run.cpp',
+  'with.cpp',
   'host.cpp',
   'import.cpp',
   'inputs.cpp',

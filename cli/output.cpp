@@ -38,6 +38,11 @@ void Output::remark(std::string_view text) {
 void Output::warn(const Warning& warning) {
   clear_progress();
   write_stream(stderr, warnings_text({warning}));
+  warned_.push_back(warning);
+}
+
+bool Output::has_warned(const Warning& warning) const {
+  return std::find(warned_.begin(), warned_.end(), warning) != warned_.end();
 }
 
 Progress Output::progress() {

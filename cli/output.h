@@ -28,6 +28,7 @@ class Output {
   void remark(std::string_view text);
   // On standard error, at once.
   void warn(const Warning& warning);
+  [[nodiscard]] bool has_warned(const Warning& warning) const;
   // Draws a bar where standard error is a terminal.
   Progress progress();
 
@@ -36,6 +37,7 @@ class Output {
   void clear_progress();
 
   bool json_;
+  Warnings warned_;
   bool bar_shown_ = false;
   double bar_drawn_at_ = 0;
 };

@@ -9,6 +9,7 @@
 #include "probes/os/programs.h"
 #include "records/files.h"
 #include "records/store.h"
+#include "records/text.h"
 
 namespace ktoll {
 
@@ -23,6 +24,15 @@ void declare_suite_options(CommandLine& line, SuiteOptions& options) {
   line.add("--disk", options.disk_folder,
            "Also measure O_DIRECT reads and fdatasync in this folder")
       .value_name("DIR");
+}
+
+std::string command_text(const Arguments& words, SuiteOptions options) {
+  if (!options.disk_folder.empty()) options.disk_folder = "DIR";
+  std::string text = "ktoll";
+  for (const Arguments& part : {words, options.arguments()}) {
+    for (const std::string& word : part) text += ' ' + shell_word(word);
+  }
+  return text;
 }
 
 void ResultsFolder::declare(CommandLine& line) {

@@ -9,6 +9,8 @@
 namespace ktoll {
 
 void declare_suite_options(CommandLine& line, SuiteOptions& options);
+// The command that repeats a measurement, to be stored with it. It names no folder of the user's.
+std::string command_text(const Arguments& words, SuiteOptions options);
 
 // Where runs are stored and labels are looked up.
 class ResultsFolder {

@@ -10,6 +10,7 @@ records_lib = static_library(
   'host_json.cpp',
   'json.cpp',
   'observation_json.cpp',
+  'pattern.cpp',
   'profile_json.cpp',
   'quantity.cpp',
   'run_json.cpp',

@@ -17,6 +17,8 @@ using LatencyTable = std::map<std::string, std::map<std::string, double>>;
 struct ObservedRun {
   std::string name;                 // phase, test, clients: only equal names are repetitions
   std::optional<std::string> side;  // where one file holds several sides
+  // Trials of one sitting share its drift, so together they count as one run.
+  std::optional<std::string> sitting;
   std::optional<double> throughput_ops;
   std::optional<double> operations;  // attempted, so with the failed ones
   std::optional<double> failed_ops;

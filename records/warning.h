@@ -20,6 +20,12 @@ KTOLL_JSON(Warning);
 
 using Warnings = std::vector<Warning>;
 
+inline Warning emulated_warning() {
+  return {"emulated",
+          "Measured under emulation: the mitigation states are real, and the timings say nothing "
+          "about hardware."};
+}
+
 inline bool has_warning(const Warnings& warnings, std::string_view code) {
   return std::any_of(warnings.begin(), warnings.end(),
                      [&](const Warning& warning) { return warning.code == code; });

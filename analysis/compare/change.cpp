@@ -34,8 +34,9 @@ void set_centres(Row& row, const Sample& a, const Sample& b, bool logarithmic) {
 }
 
 bool has_spread_of_rounds(const Measurements& side) {
-  return !side.rounds.empty() && std::all_of(side.rounds.begin(), side.rounds.end(),
-                                             [](const Sample& rounds) { return rounds.size() > 2; });
+  return !side.rounds.empty() &&
+         std::all_of(side.rounds.begin(), side.rounds.end(),
+                     [](const Sample& rounds) { return rounds.size() > 2; });
 }
 
 // A whole run drifts about as far as its rounds do, so their spread is not divided by √n.
@@ -95,7 +96,8 @@ void decide_family(const std::vector<Change>& changes, bool counters, std::vecto
     row.p_adjusted = adjusted[member];
     if (resolved) {
       const bool rose = row.delta > 0;
-      row.verdict = rose == (row.better_when == BetterWhen::lower) ? Verdict::worse : Verdict::better;
+      row.verdict =
+          rose == (row.better_when == BetterWhen::lower) ? Verdict::worse : Verdict::better;
     }
     // The level that this row had to reach, given what the others showed.
     const double level = significance_level * static_cast<double>(found + (resolved ? 0 : 1)) /

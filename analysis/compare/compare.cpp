@@ -42,8 +42,8 @@ SideSummary summary_of(const Side& side, const RunsByPlace& places) {
     summary.host = side.runs.front().host;
     summary.setting = side.runs.front().setting;
   }
-  summary.emulated = std::any_of(side.runs.begin(), side.runs.end(),
-                                 [](const Run& run) { return run.emulated; });
+  summary.emulated =
+      std::any_of(side.runs.begin(), side.runs.end(), [](const Run& run) { return run.emulated; });
   return summary;
 }
 
@@ -51,11 +51,7 @@ SideSummary summary_of(const Side& side, const RunsByPlace& places) {
 void carry_warnings(const Side& side, Warnings& warnings) {
   for (const Warning& warning : side.warnings) warn_once(warnings, warning);
   for (const Run& run : side.runs) {
-    if (run.emulated) {
-      warn_once(warnings, {"emulated",
-                           "These runs were emulated: the mitigation states are real, and the "
-                           "timings say nothing about hardware."});
-    }
+    if (run.emulated) warn_once(warnings, emulated_warning());
     if (has_warning(run.warnings, "busy_host")) {
       warn_once(warnings, {"busy_host", fmt::format("The host was busy during a run of '{}'; "
                                                     "measure again when it is idle.",

@@ -86,7 +86,8 @@ std::vector<Difference> state_differences(const Run& a, const Run& b) {
   for (const std::string& name : mitigation_names(a, b)) {
     note_difference(differences, {name, state_text(a.host, name), state_text(b.host, name)});
   }
-  note_difference(differences, {"pcid", switch_text(a.host.cpu.pcid), switch_text(b.host.cpu.pcid)});
+  note_difference(differences,
+                  {"pcid", switch_text(a.host.cpu.pcid), switch_text(b.host.cpu.pcid)});
   note_difference(differences,
                   {"invpcid", switch_text(a.host.cpu.invpcid), switch_text(b.host.cpu.invpcid)});
   note_difference(differences, {"toll", toll_text(a.setting), toll_text(b.setting)});

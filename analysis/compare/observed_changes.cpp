@@ -17,6 +17,7 @@ constexpr double tolerable_failure_share = 0.01;
 
 struct ObservedSeries {
   Measurements measured;
+  std::map<std::string, Sample> sittings;
   bool throttled = false;
   bool failing = false;
 };
@@ -32,7 +33,8 @@ struct ObservedIndex {
 double last_digit_of(const Sample& values) {
   double step = 1;
   for (const double value : values) {
-    while (step > 1e-12 && std::abs(std::remainder(value, step)) > 1e-11 * std::abs(value)) step /= 10;
+    while (step > 1e-12 && std::abs(std::remainder(value, step)) > 1e-11 * std::abs(value))
+      step /= 10;
   }
   return step;
 }
@@ -56,17 +58,20 @@ ObservedIndex index_observed(const std::vector<ObservedRun>& runs) {
       ObservedSeries& series = index.series[key];
       if (series.measured.figures.empty()) index.keys.push_back(key);
       series.measured.figures.push_back(value);
+      if (run.sitting) series.sittings[*run.sitting].push_back(value);
       series.measured.resolution = std::max(series.measured.resolution, resolution);
       series.throttled = series.throttled || run.throttled;
       series.failing = series.failing || fails_too_often(run);
     };
     if (run.throughput_ops) {
-      add({run.name, throughput_metric}, *run.throughput_ops, run.throughput_resolution_ops.value_or(0));
+      add({run.name, throughput_metric}, *run.throughput_ops,
+          run.throughput_resolution_ops.value_or(0));
     }
     for (const auto& [operation, statistics] : run.latency_us) {
       const std::string name = operation == "all" ? run.name : run.name + "/" + operation;
       for (const auto& [statistic, value] : statistics) {
-        add({name, "latency_" + statistic + "_us"}, value, latency_resolution(run, operation, statistic));
+        add({name, "latency_" + statistic + "_us"}, value,
+            latency_resolution(run, operation, statistic));
       }
     }
     for (const auto& [metric, value] : run.metrics) add({run.name, metric}, value, 0);
@@ -83,32 +88,35 @@ struct MetricKind {
 
 // The first whose mark is in the metric's name, with "$" for its end.
 constexpr std::array<MetricKind, 19> metric_kinds{{
-    {"fail", "count", BetterWhen::lower},
-    {"error", "count", BetterWhen::lower},
-    {"_ns$", "ns", BetterWhen::lower},
-    {"_us$", "us", BetterWhen::lower},
-    {"_ms$", "ms", BetterWhen::lower},
-    {"_ops$", "ops/s", BetterWhen::higher},
-    {"_per_s", "1/s", BetterWhen::higher},
-    {"/s", "1/s", BetterWhen::higher},
-    {"throughput", "1/s", BetterWhen::higher},
-    {"tps$", "1/s", BetterWhen::higher},
-    {"qps$", "1/s", BetterWhen::higher},
-    {"rps$", "1/s", BetterWhen::higher},
-    {"ops$", "1/s", BetterWhen::higher},
-    {"_s$", "s", BetterWhen::lower},
-    {"seconds$", "s", BetterWhen::lower},
-    {"latency", "", BetterWhen::lower},
-    {"time", "", BetterWhen::lower},
-    {"cpu", "", BetterWhen::lower},
+    {"fail", "count", BetterWhen::lower},      {"error", "count", BetterWhen::lower},
+    {"_ns$", "ns", BetterWhen::lower},         {"_us$", "us", BetterWhen::lower},
+    {"_ms$", "ms", BetterWhen::lower},         {"_ops$", "ops/s", BetterWhen::higher},
+    {"_per_s", "1/s", BetterWhen::higher},     {"/s", "1/s", BetterWhen::higher},
+    {"throughput", "1/s", BetterWhen::higher}, {"tps$", "1/s", BetterWhen::higher},
+    {"qps$", "1/s", BetterWhen::higher},       {"rps$", "1/s", BetterWhen::higher},
+    {"ops$", "1/s", BetterWhen::higher},       {"_s$", "s", BetterWhen::lower},
+    {"seconds$", "s", BetterWhen::lower},      {"latency", "", BetterWhen::lower},
+    {"time", "", BetterWhen::lower},           {"cpu", "", BetterWhen::lower},
     {"_per_op", "count", BetterWhen::lower},
 }};
 
 const MetricKind* kind_of_metric(const std::string& metric) {
   const std::string marked = lower_case(metric) + '$';
-  const auto* found = std::find_if(metric_kinds.begin(), metric_kinds.end(),
-                                   [&](const MetricKind& kind) { return contains(marked, kind.mark); });
+  const auto* found =
+      std::find_if(metric_kinds.begin(), metric_kinds.end(),
+                   [&](const MetricKind& kind) { return contains(marked, kind.mark); });
   return found == metric_kinds.end() ? nullptr : found;
+}
+
+// The trials of a sitting are to it what rounds are to a run.
+Measurements independent_measurements(const ObservedSeries& series) {
+  if (series.sittings.empty()) return series.measured;
+  Measurements runs{.resolution = series.measured.resolution};
+  for (const auto& sitting : series.sittings) {
+    runs.figures.push_back(median(sitting.second));
+    runs.rounds.push_back(sitting.second);
+  }
+  return runs;
 }
 
 Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b, bool in_pairs) {
@@ -119,14 +127,17 @@ Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b,
     row.better_when = kind->better_when;
   }
   // Values that happen to be printed alike are no surer than their last digit.
-  const double last_digit = std::min(last_digit_of(a.measured.figures), last_digit_of(b.measured.figures));
+  const double last_digit =
+      std::min(last_digit_of(a.measured.figures), last_digit_of(b.measured.figures));
   a.measured.resolution = std::max({a.measured.resolution, b.measured.resolution, last_digit});
-  Change change = in_pairs && a.measured.figures.size() == b.measured.figures.size()
-                      ? paired_change(row, a.measured.figures, b.measured.figures, a.measured.resolution)
-                      : independent_change(row, a.measured, b.measured);
+  Change change =
+      in_pairs && a.measured.figures.size() == b.measured.figures.size()
+          ? paired_change(row, a.measured.figures, b.measured.figures, a.measured.resolution)
+          : independent_change(row, independent_measurements(a), independent_measurements(b));
   if (kind == nullptr) {
-    withhold_verdict(change, "nothing says whether more is better; end the metric's name in its "
-                             "unit, such as _us or _ops");
+    withhold_verdict(change,
+                     "nothing says whether more is better; end the metric's name in its "
+                     "unit, such as _us or _ops");
   } else if (key.second == throughput_metric && (a.throttled || b.throttled)) {
     withhold_verdict(change, "the rate was a setting of the load generator; compare latency");
   } else if (key.second != failures_metric && (a.failing || b.failing)) {
@@ -145,9 +156,10 @@ void warn_of_failures(const Side& side, Warnings& warnings) {
   for (const auto& [name, count] : failures) {
     names.push_back(std::to_string(std::llround(count)) + " in " + name);
   }
-  warn_of_names(warnings, "failed_operations", names,
-                "Operations failed on side '" + side.label +
-                    "', and a failure is often faster than a success; mend the cause and run again");
+  warn_of_names(
+      warnings, "failed_operations", names,
+      "Operations failed on side '" + side.label +
+          "', and a failure is often faster than a success; mend the cause and run again");
 }
 
 }  // namespace

@@ -124,7 +124,8 @@ std::optional<Change> change_of(const RunParts& a, const RunParts& b, const Row&
   const RunMeasurements of_b = measurements_of(b, row);
   if (of_a.figures.empty() || of_b.figures.empty()) return std::nullopt;
   if (const auto pairs = pairs_of(a, b, row); !pairs.first.empty()) {
-    return paired_change(row, pairs.first, pairs.second, std::max(of_a.resolution, of_b.resolution));
+    return paired_change(row, pairs.first, pairs.second,
+                         std::max(of_a.resolution, of_b.resolution));
   }
   if (!has_several_boots(of_a) || !has_several_boots(of_b)) {
     return independent_change(row, of_a, of_b);
@@ -134,8 +135,10 @@ std::optional<Change> change_of(const RunParts& a, const RunParts& b, const Row&
   return change;
 }
 
-std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a, const RunParts& b) {
-  Row row{.name = name, .metric = std::string(time_metric), .unit = "ns", .control = is_control(name)};
+std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a,
+                                      const RunParts& b) {
+  Row row{
+      .name = name, .metric = std::string(time_metric), .unit = "ns", .control = is_control(name)};
   std::vector<Change> changes{*change_of(a, b, row)};
   std::set<std::string> counters;
   for (const RunPart& part : a) {

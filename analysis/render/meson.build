@@ -4,5 +4,6 @@ analysis_sources += files(
   'figures.cpp',
   'host_text.cpp',
   'import_text.cpp',
+  'run_text.cpp',
   'text_layout.cpp',
 )

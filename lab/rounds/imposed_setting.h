@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "records/setting.h"
 
 namespace ktoll {
@@ -10,14 +12,14 @@ class ImposedSetting {
   // Tries it in short-lived children. Throws HostCannot, or BadInput for a toll out of reach.
   explicit ImposedSetting(const Setting& wanted);
 
-  // With the toll reached.
+  // With the toll reached, and any toll that this process inherited added in.
   [[nodiscard]] const Setting& setting() const { return setting_; }
   // Puts the calling thread and all that it starts under the setting; fit for `before_exec`.
   void impose() const;
 
  private:
   Setting setting_;
-  int toll_steps_ = 0;
+  std::optional<int> toll_steps_;
 };
 
 }  // namespace ktoll

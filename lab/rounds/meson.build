@@ -1,1 +1,10 @@
-lab_sources += files()
+lab_sources += files(
+  'bench_process.cpp',
+  'catalogue.cpp',
+  'imposed_setting.cpp',
+  'other_load.cpp',
+  'schedule.cpp',
+  'speculation.cpp',
+  'suite.cpp',
+  'toll.cpp',
+)

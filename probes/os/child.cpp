@@ -48,14 +48,6 @@ void connect_standard_streams(const ChildOptions& options) {
   ::_exit(::write(report, failure.data(), failure.size()) < 0 ? 126 : 127);
 }
 
-// Appends what is there to read; false at the end of the input.
-bool read_more(const Descriptor& source, std::string& text) {
-  std::array<char, 16384> block{};
-  const ssize_t size = ::read(source.get(), block.data(), block.size());
-  if (size > 0) text.append(block.data(), static_cast<std::size_t>(size));
-  return size > 0 || (size < 0 && errno == EINTR);
-}
-
 }  // namespace
 
 std::string ExitStatus::describe() const {
@@ -70,7 +62,7 @@ Child::Child(const ChildOptions& options) {
   if (pid_ == 0) become_child(options, parent, report.writer.get());
   report.writer.close();
   std::string failure;
-  while (read_more(report.reader, failure)) {
+  while (report.reader.read_more(failure)) {
   }
   if (failure.empty()) return;
   stop(SIGKILL);
@@ -124,7 +116,7 @@ std::optional<std::string> LineReader::next(double timeout_seconds) {
     const double left = deadline - monotonic_seconds();
     if (!wait_until_readable(source_.get(), left)) return std::nullopt;
     const std::size_t searched = unread_.size();
-    if (!read_more(source_, unread_)) source_.close();
+    if (!source_.read_more(unread_)) source_.close();
     end = unread_.find('\n', searched);
     if (end == std::string::npos && left <= 0 && !ended()) return std::nullopt;
   }
@@ -144,7 +136,7 @@ Captured capture(ChildOptions options, double timeout_seconds) {
   Captured captured;
   while (monotonic_seconds() < deadline &&
          wait_until_readable(pipe.reader.get(), deadline - monotonic_seconds()) &&
-         read_more(pipe.reader, captured.output)) {
+         pipe.reader.read_more(captured.output)) {
   }
   captured.status = child.wait_for(deadline - monotonic_seconds());
   return captured;

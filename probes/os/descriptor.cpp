@@ -28,6 +28,13 @@ void Descriptor::write_all(std::string_view bytes) const {
   }
 }
 
+bool Descriptor::read_more(std::string& bytes) const {
+  std::array<char, 16384> block{};
+  const ssize_t size = ::read(number_, block.data(), block.size());
+  if (size > 0) bytes.append(block.data(), static_cast<std::size_t>(size));
+  return size > 0 || (size < 0 && errno == EINTR);
+}
+
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   checked(::pipe2(ends.data(), O_CLOEXEC), "pipe");

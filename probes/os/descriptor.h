@@ -38,6 +38,8 @@ class Descriptor {
   [[nodiscard]] bool is_open() const { return number_ >= 0; }
   void close();
   void write_all(std::string_view bytes) const;
+  // Appends what one read gives; false at the end of the input.
+  bool read_more(std::string& bytes) const;
 
  private:
   int number_ = -1;

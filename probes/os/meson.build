@@ -4,6 +4,8 @@ probes_sources += files(
   'clock.cpp',
   'descriptor.cpp',
   'elf.cpp',
+  'forked_call.cpp',
+  'inherited_toll.cpp',
   'interrupt.cpp',
   'mapping.cpp',
   'programs.cpp',

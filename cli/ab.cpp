@@ -1,0 +1,71 @@
+#include "analysis/compare/compare.h"
+#include "analysis/render/comparison_text.h"
+#include "cli/gate_option.h"
+#include "cli/output.h"
+#include "cli/shared_options.h"
+#include "probes/os/interrupt.h"
+#include "records/files.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+class AbCommand : public Command {
+ public:
+  void declare(CommandLine& line) override {
+    line.add("A", a_, "The baseline: none, or a comma list of ibpb, ssbd and toll=500ns")
+        .value_name("SETTING")
+        .required();
+    line.add("B", b_, "What to compare with it").value_name("SETTING").required();
+    line.add("-o,--output", folder_, "Keep a.json and b.json here").value_name("DIR");
+    declare_suite_options(line, suite_);
+    gate_.declare(line);
+    results_.declare(line);
+  }
+
+  ExitCode run(Output& output) override {
+    defer_interrupts();
+    gate_.check_usage();
+    const Setting a = parse_setting(a_);
+    const Setting b = parse_setting(b_);
+    const bool alike = name_of(a) == name_of(b);
+    // Calibrated twice, one toll would come out as two that differ by a percent.
+    std::vector<ImposedSetting> settings{ImposedSetting(a)};
+    settings.push_back(alike ? settings[0] : ImposedSetting(b));
+    const std::string folder = results_.experiment_folder(folder_, "ab", a_ + " " + b_);
+
+    std::vector<Side> sides;
+    for (Run& run : measure_suite(suite_, settings, output.progress())) {
+      const std::string side = run.pairing->side;
+      run.label = name_of(side == "a" ? a : b) + (alike ? " (" + side + ")" : "");
+      run.command = command_text({"ab", name_of(a), name_of(b)}, suite_);
+      write_file(folder + "/" + side + ".json", json_text(run));
+      for (const Warning& warning : run.warnings) {
+        if (!output.has_warned(warning)) output.warn(warning);
+      }
+      sides.push_back({.label = run.label, .runs = {run}});
+    }
+    const Comparison comparison = compare(sides);
+    output.result(comparison, comparison_text);
+    output.remark("\nStored in " + printable(folder) + '\n');
+    return gate_.judge(comparison, output);
+  }
+
+ private:
+  std::string a_;
+  std::string b_;
+  std::string folder_;
+  SuiteOptions suite_;
+  GateOption gate_;
+  ResultsFolder results_;
+};
+
+const CommandRegistration<AbCommand> ab_command{{
+    .name = "ab",
+    .rank = 50,
+    .summary = "Compare two settings within this boot, in pairs of fresh processes",
+    .example = "ktoll ab none ibpb --filter switch/",
+}};
+
+}  // namespace
+}  // namespace ktoll

@@ -1,0 +1,35 @@
+#include "lab/rounds/imposed_setting.h"
+
+#include "lab/rounds/speculation.h"
+#include "lab/rounds/toll.h"
+#include "probes/os/forked_call.h"
+#include "probes/os/inherited_toll.h"
+
+namespace ktoll {
+
+ImposedSetting::ImposedSetting(const Setting& wanted) : setting_(inherited_toll()) {
+  setting_.ibpb = wanted.ibpb;
+  setting_.ssbd = wanted.ssbd;
+  if (wanted.ibpb) require_speculation_control(Speculation::indirect_branch);
+  if (wanted.ssbd) require_speculation_control(Speculation::store_bypass);
+  if (!wanted.ibpb && !wanted.ssbd && !wanted.toll_ns) return;
+  // Under the rest of the setting, since SSBD changes what a filter costs.
+  const Toll reached = value_from_child([&] {
+    impose();
+    return wanted.toll_ns ? calibrate_toll(*wanted.toll_ns) : Toll{};
+  });
+  if (!wanted.toll_ns) return;
+  toll_steps_ = reached.steps;
+  setting_.toll_ns = setting_.toll_ns.value_or(0) + *wanted.toll_ns;
+  setting_.toll_reached_ns = setting_.toll_reached_ns.value_or(0) + reached.reached_ns;
+}
+
+void ImposedSetting::impose() const {
+  if (setting_.ibpb) restrict_speculation(Speculation::indirect_branch);
+  if (setting_.ssbd) restrict_speculation(Speculation::store_bypass);
+  if (!toll_steps_) return;
+  install_toll(*toll_steps_);
+  announce_toll(*setting_.toll_ns, *setting_.toll_reached_ns);
+}
+
+}  // namespace ktoll

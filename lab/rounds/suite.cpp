@@ -1,0 +1,171 @@
+#include "lab/rounds/suite.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "analysis/compare/name_list.h"
+#include "analysis/model/published_cycles.h"
+#include "lab/rounds/catalogue.h"
+#include "lab/rounds/other_load.h"
+#include "lab/rounds/schedule.h"
+#include "probes/counters/counter_plan.h"
+#include "probes/host/host.h"
+#include "probes/os/clock.h"
+#include "probes/os/interrupt.h"
+#include "records/boot_switches.h"
+#include "records/files.h"
+#include "records/version.h"
+
+namespace ktoll {
+namespace {
+
+constexpr int most_rounds = 10000;
+
+CpuList chosen_cpus(const SuiteOptions& options) {
+  CpuList allowed = allowed_cpus();
+  if (options.cpus.empty()) return allowed;
+  CpuList chosen = parse_cpu_list(options.cpus);
+  if (!std::includes(allowed.begin(), allowed.end(), chosen.begin(), chosen.end())) {
+    throw BadInput(fmt::format("--cpus {} is not within the CPUs that this process may use ({})",
+                               options.cpus, cpu_list_text(allowed)));
+  }
+  return chosen;
+}
+
+Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
+  if (options.rounds && (*options.rounds < 1 || *options.rounds > most_rounds)) {
+    throw BadInput(fmt::format("--rounds must be from 1 to {}", most_rounds));
+  }
+  Schedule schedule{.sides = sides, .seed = std::random_device()()};
+  if (sides == 1) {
+    schedule.rounds = options.quick ? 10 : 14;
+    schedule.round_ns = 4e6;
+  } else {
+    schedule.rounds = options.quick ? 16 : 40;
+    schedule.round_ns = 2e6;
+  }
+  schedule.rounds = options.rounds.value_or(schedule.rounds);
+  return schedule;
+}
+
+// What the user typed at boot is how they think of it, even where the kernel ignored some of it.
+std::string default_label(const Host& host, const Setting& setting) {
+  std::vector<std::string> words;
+  for (const BootSwitch& given : switches_in(host.command_line.value_or(""))) {
+    if (!given.word.starts_with("mitigations=auto") || contains(given.word, "nosmt")) {
+      words.push_back(given.word);
+    }
+  }
+  if (name_of(setting) != "none") words.push_back(name_of(setting));
+  return words.empty() ? "default" : join(words, " ");
+}
+
+Run run_without_rounds(const SuiteOptions& options, Host host, const Setting& setting) {
+  apply_setting(host, setting);
+  if (options.anonymous) anonymise(host);
+  return {.label = default_label(host, setting),
+          .date = iso_date_now(),
+          .ktoll_version = std::string(version()),
+          .emulated = host.hypervisor == "tcg",
+          .quick = options.quick,
+          .host = std::move(host),
+          .setting = setting};
+}
+
+void add_rounds(Run& run, SideRounds measured, const Schedule& schedule) {
+  run.catalogue = std::move(measured.catalogue);
+  run.rounds = std::move(measured.rounds);
+  if (run.rounds.empty()) {
+    const BenchmarkInfo& first = run.catalogue.front();
+    throw Error(measured.warnings.empty() ? ExitCode::host_cannot : ExitCode::failed,
+                fmt::format("no benchmark ran; {}: {}", first.name, first.skipped.value_or("")));
+  }
+  for (const Warning& warning : measured.warnings) warn_once(run.warnings, warning);
+  std::vector<std::string> disproved;
+  for (BenchmarkInfo& info : run.catalogue) {
+    info.published_cycles = published_cycles(run.host.cpu, info.name);
+    if (info.verified == false) disproved.push_back(info.name);
+  }
+  warn_of_names(run.warnings, "unverified", disproved,
+                "The kernel events counted were not those declared, so the row may not time what "
+                "its name says");
+  for (const CounterGroup& group : schedule.counter_groups) {
+    for (const auto& counter : group) {
+      const auto has_it = [&](const Round& round) {
+        return round.counters.contains(counter.first);
+      };
+      if (std::any_of(run.rounds.begin(), run.rounds.end(), has_it))
+        run.counter_events.insert(counter);
+    }
+  }
+}
+
+}  // namespace
+
+Arguments SuiteOptions::arguments() const {
+  Arguments words;
+  if (quick) words.emplace_back("--quick");
+  if (anonymous) words.emplace_back("--anonymous");
+  if (!filter.empty()) words.push_back("--filter=" + filter);
+  if (!events.empty()) words.push_back("--events=" + events);
+  if (!cpus.empty()) words.push_back("--cpus=" + cpus);
+  if (rounds) words.push_back("--rounds=" + std::to_string(*rounds));
+  if (!disk_folder.empty()) words.push_back("--disk=" + disk_folder);
+  return words;
+}
+
+std::vector<Run> measure_suite(const SuiteOptions& options,
+                               const std::vector<ImposedSetting>& settings,
+                               const Progress& progress) {
+  const double start = monotonic_seconds();
+  const CpuList cpus = chosen_cpus(options);
+  Schedule schedule = schedule_for(options, settings.size());
+  if (!options.disk_folder.empty()) check_writable(options.disk_folder + "/ktoll-disk");
+  const std::vector<BenchmarkInfo> catalogue = chosen_benchmarks(options);
+  CounterPlan counters = plan_counters(options.events);
+  schedule.counter_groups = std::move(counters.groups);
+  const Host host = read_host();
+
+  Warnings warnings = std::move(counters.warnings);
+  const OtherLoad before(cpus);
+  sleep_for_seconds(0.2);
+  if (const auto busy = before.warning("before the run")) warnings.push_back(*busy);
+  if (host.hypervisor == "tcg") warnings.push_back(emulated_warning());
+  for (const Warning& warning : warnings) progress.warn(warning);
+
+  std::vector<Run> runs;
+  runs.reserve(settings.size());
+  for (const ImposedSetting& side : settings)
+    runs.push_back(run_without_rounds(options, host, side.setting()));
+  const StartSource start_process = [&](std::size_t side) {
+    const auto prepare = [&, side] {
+      pin_to(cpus);
+      settings[side].impose();
+    };
+    return std::make_unique<BenchProcess>(
+        ChildOptions{.arguments = bench_command(options, "--serve"), .before_exec = prepare},
+        runs[0].emulated || !options.disk_folder.empty() ? 60 : 10);
+  };
+  const OtherLoad during(cpus);
+  std::vector<SideRounds> measured = run_schedule(catalogue, schedule, start_process, progress);
+  if (const auto busy = during.warning("during the run");
+      busy && !has_warning(warnings, busy->code)) {
+    warnings.push_back(*busy);
+  }
+
+  for (std::size_t side = 0; side < runs.size(); ++side) {
+    Run& run = runs[side];
+    run.warnings = warnings;
+    run.seconds = monotonic_seconds() - start;
+    if (runs.size() == 2) {
+      run.pairing = {.id = fmt::format("{}-{:08x}", runs[0].date, schedule.seed),
+                     .side = side == 0 ? "a" : "b"};
+    }
+    add_rounds(run, std::move(measured[side]), schedule);
+  }
+  return runs;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,121 @@
+#include "lab/rounds/toll.h"
+
+#include <fmt/core.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "analysis/render/figures.h"
+#include "analysis/stats/summary.h"
+#include "lab/rounds/speculation.h"
+#include "probes/os/clock.h"
+#include "probes/os/forked_call.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+constexpr int most_steps_in_a_filter = BPF_MAXINSNS - 8;
+// The kernel allows 32,768 instructions over all filters; a container's own needs room too.
+constexpr int most_toll_steps = 7 * most_steps_in_a_filter;
+
+// Reading an argument keeps the kernel from caching the verdict. Multiplications take the same
+// time whatever the data, as divisions do not, and each waits for the one before.
+std::vector<sock_filter> burning_filter(int steps) {
+  std::vector<sock_filter> code{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+                                BPF_STMT(BPF_MISC | BPF_TAX, 0)};
+  code.insert(code.end(), static_cast<std::size_t>(steps), BPF_STMT(BPF_ALU | BPF_MUL | BPF_X, 0));
+  code.insert(code.end(), {BPF_STMT(BPF_ALU | BPF_AND | BPF_K, 0),
+                           BPF_STMT(BPF_ALU | BPF_OR | BPF_K, SECCOMP_RET_ALLOW),
+                           BPF_STMT(BPF_RET | BPF_A, 0)});
+  return code;
+}
+
+void install_filter(std::vector<sock_filter> code) {
+  const sock_fprog program{.len = static_cast<unsigned short>(code.size()), .filter = code.data()};
+  // Without the flag, kernels before 5.16 would add SSBD. Those too old for it add nothing.
+  long result =
+      ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+  if (result != 0 && (errno == EINVAL || errno == ENOSYS)) {
+    result = ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+  }
+  if (result == 0) return;
+  throw HostCannot(errno == ENOMEM
+                       ? "a toll this large does not fit beside this process's seccomp filters"
+                       : with_cause("a toll needs seccomp filters, which were refused", errno));
+}
+
+double getpid_ns() {
+  Sample batches;
+  const double end = monotonic_seconds() + 0.004;
+  for (double start = monotonic_seconds(); start < end || batches.size() < 9;) {
+    constexpr int calls = 50;
+    for (int call = 0; call < calls; ++call) ::syscall(SYS_getpid);
+    const double stop = monotonic_seconds();
+    batches.push_back((stop - start) * 1e9 / calls);
+    start = stop;
+  }
+  return median(batches);
+}
+
+// Each trial is its own before and after, a few milliseconds apart, so drift drops out.
+Toll measure_toll(int steps) {
+  Sample trials;
+  for (int trial = 0; trial < 3; ++trial) {
+    trials.push_back(value_from_child([&] {
+      const double before = getpid_ns();
+      install_toll(steps);
+      return getpid_ns() - before;
+    }));
+  }
+  return {.steps = steps, .reached_ns = median(trials)};
+}
+
+}  // namespace
+
+void install_toll(int steps) {
+  const int store_bypass = speculation_state(Speculation::store_bypass);
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) != 0) {
+    throw HostCannot(with_cause("a toll needs no_new_privs, which was refused", errno));
+  }
+  do {
+    install_filter(burning_filter(std::min(steps, most_steps_in_a_filter)));
+    steps -= most_steps_in_a_filter;
+  } while (steps > 0);
+  if (speculation_state(Speculation::store_bypass) != store_bypass) {
+    throw HostCannot("this kernel adds SSBD to any seccomp filter; use the setting ssbd,toll=…");
+  }
+}
+
+Toll calibrate_toll(double wanted_ns) {
+  constexpr int probe_steps = 2000;
+  const Toll least = measure_toll(0);
+  Toll latest = measure_toll(probe_steps);
+  Toll best = least;
+  const auto miss = [&](const Toll& toll) { return std::abs(toll.reached_ns - wanted_ns); };
+  const double ns_per_step = std::max(latest.reached_ns - least.reached_ns, 1.0) / probe_steps;
+  for (int attempt = 0; attempt < 6 && miss(best) > 0.01 * wanted_ns; ++attempt) {
+    const double steps = latest.steps + ((wanted_ns - latest.reached_ns) / ns_per_step);
+    const int next = static_cast<int>(std::clamp<double>(steps, 0, most_toll_steps));
+    if (next == latest.steps && attempt > 0) break;
+    latest = measure_toll(next);
+    if (miss(latest) < miss(best)) best = latest;
+  }
+  const bool at_an_end = latest.steps == 0 || latest.steps == most_toll_steps;
+  if (at_an_end && miss(best) > 0.1 * wanted_ns) {
+    throw BadInput(fmt::format("a toll of {} is out of reach: filters here add about {} to {}",
+                               duration_text(wanted_ns), duration_text(least.reached_ns),
+                               duration_text(least.reached_ns + (ns_per_step * most_toll_steps))));
+  }
+  return best;
+}
+
+}  // namespace ktoll

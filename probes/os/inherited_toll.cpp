@@ -1,0 +1,31 @@
+#include "probes/os/inherited_toll.h"
+
+#include <fmt/core.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include <cstdlib>
+
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr const char* toll_variable = "KTOLL_TOLL";
+
+}  // namespace
+
+Setting inherited_toll() {
+  const char* announced = std::getenv(toll_variable);
+  // An environment can be copied to a process that has no filter.
+  if (announced == nullptr || ::prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) return {};
+  const auto words = split_words(announced);
+  if (words.size() != 2) return {};
+  return {.toll_ns = parse_number(words[0]), .toll_reached_ns = parse_number(words[1])};
+}
+
+void announce_toll(double asked_ns, double reached_ns) {
+  ::setenv(toll_variable, fmt::format("{} {:.1f}", asked_ns, reached_ns).c_str(), 1);
+}
+
+}  // namespace ktoll
