@@ -35,6 +35,8 @@ subdir('cli')
 # Declared here so that the programs stand side by side in the build folder, as when installed.
 ktoll = executable('ktoll', cli_sources, dependencies: cli_deps, install: true)
 
+install_man('packaging/ktoll.1')
+
 if get_option('tests')
   subdir('tests')
 endif

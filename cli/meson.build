@@ -9,8 +9,12 @@ cli_sources = files(
   'host.cpp',
   'import.cpp',
   'inputs.cpp',
+  'bundle_files.cpp',
+  'command.cpp',
+  'guest_init.cpp',
   'main.cpp',
   'output.cpp',
   'shared_options.cpp',
+  'vm.cpp',
 )
 cli_deps = [lab_dep, dependency('CLI11', include_type: 'system')]

@@ -7,6 +7,7 @@ records_lib = static_library(
   'explanation_json.cpp',
   'files.cpp',
   'host.cpp',
+  'guest_outputs_json.cpp',
   'host_json.cpp',
   'json.cpp',
   'observation_json.cpp',

@@ -1,1 +1,10 @@
-lab_sources += files()
+lab_sources += files(
+  'boots.cpp',
+  'console.cpp',
+  'guest.cpp',
+  'init.cpp',
+  'initramfs.cpp',
+  'machine.cpp',
+  'program_set.cpp',
+  'root.cpp',
+)

@@ -1,2 +1,3 @@
 unit_sources += {'lab': files(
+  'guest_test.cpp',
 )}

@@ -1,0 +1,96 @@
+#include "analysis/render/comparison_text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/shared_options.h"
+#include "lab/guest/boots.h"
+#include "probes/os/interrupt.h"
+#include "records/quantity.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+std::string outputs_text(const GuestOutputs& outputs) {
+  std::string text;
+  for (const GuestOutput& boot : outputs.boots) text += printable(boot.folder) + '\n';
+  return text;
+}
+
+class VmCommand : public Command {
+ public:
+  void declare(CommandLine& line) override {
+    MachineOptions& machine = guest_.machine;
+    line.add("--kernel", machine.kernel, "The kernel to boot").value_name("FILE").required();
+    line.add("--boot", boots_, "One side's kernel arguments; the first is the baseline")
+        .value_name("ARGS")
+        .repeated()
+        .required();
+    line.add("--repeat", repeat_, "Boots of each side (3, or 1 with a command)");
+    line.add("--accel", machine.accel, "kvm, or tcg: emulated, so the timings are not real")
+        .value_name("kvm|tcg");
+    line.add("--cpu", machine.cpu, "QEMU's CPU model (host; under tcg Haswell or cortex-a57)")
+        .value_name("MODEL");
+    line.add("--memory-mib", memory_mib_, "The guest's memory (2048)");
+    line.add("--timeout", timeout_, "End a boot that takes longer (30min)").value_name("TIME");
+    line.add("--bundle", guest_.bundle, "Boot this unpacked bundle's programs, such as arm64 ones")
+        .value_name("DIR");
+    line.add("--carry", guest_.carried, "Give the command this program, file or folder too")
+        .value_name("PATH")
+        .repeated();
+    line.add("-o,--output", folder_, "Keep the runs in this folder").value_name("DIR");
+    declare_suite_options(line, suite_);
+    results_.declare(line);
+    line.add("command", command_, "After --: run this in each guest in place of the suite");
+  }
+
+  ExitCode run(Output& output) override {
+    defer_interrupts();
+    complete_guest_options();
+    const Guest guest(guest_);
+    const BootSchedule schedule{.arguments = boots_,
+                                .repeat = repeat_.value_or(command_.empty() ? 3 : 1),
+                                .folder = results_.experiment_folder(folder_, "vm", boots_.back())};
+    if (command_.empty()) {
+      output.result(compare(measure_boots(guest, schedule, output.progress())), comparison_text);
+      output.remark("\nThe runs are in " + printable(schedule.folder) + '\n');
+      return ExitCode::done;
+    }
+    output.result(collect_boots(guest, schedule, output.progress()), outputs_text);
+    if (guest.emulated()) {
+      output.warn({"emulated", "The guests were emulated, so no time in their files is real."});
+    }
+    return ExitCode::done;
+  }
+
+ private:
+  void complete_guest_options() {
+    if (repeat_ && *repeat_ < 1) throw BadInput("--repeat must be at least 1");
+    if (command_.empty() && boots_.size() < 2) {
+      throw BadInput("give --boot once for each side, as in --boot '' --boot nopti");
+    }
+    if (memory_mib_) guest_.machine.memory_mib = *memory_mib_;
+    if (!suite_.cpus.empty()) guest_.machine.host_cpus = parse_cpu_list(suite_.cpus);
+    if (timeout_) guest_.timeout_seconds = parse_duration_ns(*timeout_) / 1e9;
+    guest_.command = command_.empty() ? suite_command(suite_) : command_;
+  }
+
+  GuestOptions guest_;
+  std::vector<std::string> boots_;
+  std::optional<int> repeat_;
+  std::optional<int> memory_mib_;
+  std::optional<std::string> timeout_;
+  std::string folder_;
+  SuiteOptions suite_;
+  ResultsFolder results_;
+  Arguments command_;
+};
+
+const CommandRegistration<VmCommand> registration{{
+    .name = "vm",
+    .rank = 80,
+    .summary = "Boot a guest with each list of kernel arguments, measure inside, and compare",
+    .example = "ktoll vm --kernel /boot/vmlinuz --boot '' --boot mitigations=off --quick",
+}};
+
+}  // namespace
+}  // namespace ktoll
