@@ -94,7 +94,7 @@ std::vector<Side> measure_boots(const Guest& guest, const BootSchedule& schedule
 }
 
 GuestOutputs collect_boots(const Guest& guest, const BootSchedule& schedule,
-                                       const Progress& progress) {
+                           const Progress& progress) {
   GuestOutputs outputs{.emulated = guest.emulated()};
   boot_in_turn(guest, schedule, progress, [&](const Boot& boot, const GuestResult& result) {
     const std::filesystem::path folder = fmt::format("{}/{}", boot.folder, boot.number);

@@ -28,6 +28,6 @@ std::vector<Side> measure_boots(const Guest& guest, const BootSchedule& schedule
 
 // For a guest that runs the user's command.
 GuestOutputs collect_boots(const Guest& guest, const BootSchedule& schedule,
-                                       const Progress& progress);
+                           const Progress& progress);
 
 }  // namespace ktoll

@@ -97,9 +97,10 @@ void Guest::throw_stalled(const ConsoleReader& console, bool out_of_time) const 
   }
   if (emulated()) throw Failed(with_console("the guest hung while booting", console));
   throw HostCannot(with_console(
-      fmt::format("the guest hung under KVM, silent for {:g} s while booting, as happens where this "
-                  "host is itself a guest. --accel tcg shows real mitigation states, but not timings",
-                  kvm_silence_seconds),
+      fmt::format(
+          "the guest hung under KVM, silent for {:g} s while booting, as happens where this "
+          "host is itself a guest. --accel tcg shows real mitigation states, but not timings",
+          kvm_silence_seconds),
       console));
 }
 

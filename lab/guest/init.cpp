@@ -77,8 +77,8 @@ Arguments read_command() {
 }
 
 int run_command(const Descriptor& console) {
-  const auto output = Descriptor::open(fs::path(work_folder) / guest_output_name,
-                                       O_WRONLY | O_CREAT | O_APPEND);
+  const auto output =
+      Descriptor::open(fs::path(work_folder) / guest_output_name, O_WRONLY | O_CREAT | O_APPEND);
   ::setenv("PATH", "/usr/bin:/usr/local/bin:/usr/sbin:/sbin", 1);
   Pipe errors;
   Child command({.arguments = read_command(),

@@ -48,9 +48,10 @@ void check_kernel(const std::string& path, const Machine::Board& wanted) {
   for (const Machine::Board& board : boards) {
     if (head.compare(board.magic_offset, board.magic.size(), board.magic) != 0) continue;
     if (&board == &wanted) return;
-    throw BadInput(fmt::format("{} is a kernel for {}, and the programs are for {}; name a bundle "
-                               "for {} with --bundle",
-                               path, board.architecture, wanted.architecture, board.architecture));
+    throw BadInput(
+        fmt::format("{} is a kernel for {}, and the programs are for {}; name a bundle "
+                    "for {} with --bundle",
+                    path, board.architecture, wanted.architecture, board.architecture));
   }
   // QEMU also boots gzip, ELF and compressed EFI images, which do not show their kind so plainly.
   for (const std::string_view magic : {"\037\213", "\177ELF", "MZ"}) {

@@ -9,10 +9,10 @@
 namespace ktoll {
 
 struct MachineOptions {
-  std::string kernel;       // its file
+  std::string kernel;  // its file
   std::string accel = "kvm";
-  std::string cpu;          // QEMU's model; empty is the host's, or an old server's under tcg
-  CpuList host_cpus;        // the guest gets one CPU for each; empty is any two
+  std::string cpu;    // QEMU's model; empty is the host's, or an old server's under tcg
+  CpuList host_cpus;  // the guest gets one CPU for each; empty is any two
   int memory_mib = 2048;
 };
 

@@ -93,9 +93,9 @@ TEST(Initramfs, MakesEachParentOnceAndNeverOverALink) {
   root.add_file("/lib/b", "12345");
   root.add_file("/usr/c", "");
   root.finish();
-  EXPECT_THAT(names_in(read_file(folder / "root")),
-              testing::ElementsAre("usr/", "usr/lib/", "usr/lib/a", "lib", "lib/b", "usr/c",
-                                   "TRAILER!!!"));
+  EXPECT_THAT(
+      names_in(read_file(folder / "root")),
+      testing::ElementsAre("usr/", "usr/lib/", "usr/lib/a", "lib", "lib/b", "usr/c", "TRAILER!!!"));
 }
 
 TEST(ProgramSet, HoldsTheLoaderAndTheLibrariesOfLibraries) {
