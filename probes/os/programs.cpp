@@ -34,7 +34,7 @@ std::optional<std::string> find_program(const std::string& name) {
   const char* search_path = std::getenv("PATH");
   for (const auto folder : split(search_path != nullptr ? search_path : "/usr/bin:/bin", ":")) {
     const auto path = std::filesystem::path(folder.empty() ? "." : folder) / name;
-    if (is_executable_file(path)) return path;
+    if (is_executable_file(path)) return path.string();
   }
   return std::nullopt;
 }
@@ -87,7 +87,7 @@ std::optional<std::string> own_checkout() {
   const std::filesystem::path folder = own_program_folder();
   const auto checkout = folder.parent_path();
   if (is_build_folder(folder) && std::filesystem::exists(checkout / "records/run.h", ignored)) {
-    return checkout;
+    return checkout.string();
   }
   return std::nullopt;
 }
