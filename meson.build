@@ -34,6 +34,14 @@ subdir('cli')
 
 # Declared here so that the programs stand side by side in the build folder, as when installed.
 ktoll = executable('ktoll', cli_sources, dependencies: cli_deps, install: true)
+ktoll_bench = executable('ktoll-bench', bench_sources, dependencies: bench_deps, install: true)
+ktoll_exit = executable(
+  'ktoll-exit',
+  'bench/exit_program.cpp',
+  link_args: ['-nostdlib', '-static'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'b_lto=false'],
+  install: true,
+)
 
 install_man('packaging/ktoll.1')
 

@@ -1,0 +1,61 @@
+#include "bench/harness/case.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ktoll {
+namespace {
+
+std::vector<Case>& registered() {
+  static std::vector<Case> all;
+  return all;
+}
+
+auto family_rank(const Case& benchmark) {
+  static constexpr std::array<std::string_view, 11> families{
+      "control", "syscall", "io",   "net",     "switch",   "fault",
+      "tlb",     "branch",  "mmap", "process", "primitive"};
+  return std::find(families.begin(), families.end(), family_of(benchmark.name));
+}
+
+void sort_by_family() {
+  std::stable_sort(registered().begin(), registered().end(),
+                   [](const Case& a, const Case& b) { return family_rank(a) < family_rank(b); });
+}
+
+}  // namespace
+
+const std::vector<Case>& cases() {
+  [[maybe_unused]] static const bool sorted = (sort_by_family(), true);
+  return registered();
+}
+
+Registration::Registration(const Case& single) { registered().push_back(single); }
+
+Registration::Registration(void (*add_sweep)(std::vector<Case>& cases)) { add_sweep(registered()); }
+
+std::optional<std::string> obstacle(const Case& benchmark, const Surroundings& surroundings) {
+  if (benchmark.needs == Needs::second_core && !surroundings.cpus.other) {
+    return "needs two physical cores, and may use only one";
+  }
+  if (benchmark.needs == Needs::disk && surroundings.disk_folder.empty()) {
+    return "writes to a disk, so it runs only with --disk FOLDER";
+  }
+  return std::nullopt;
+}
+
+Catalogue describe(const Surroundings& surroundings) {
+  Catalogue catalogue;
+  for (const Case& benchmark : cases()) {
+    catalogue.benchmarks.push_back({.name = benchmark.name,
+                                    .operation = benchmark.operation,
+                                    .revision = benchmark.revision,
+                                    .quick = benchmark.quick,
+                                    .feels = benchmark.feels,
+                                    .events = benchmark.events,
+                                    .skipped = obstacle(benchmark, surroundings)});
+  }
+  return catalogue;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,49 @@
+#include "bench/harness/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "probes/os/affinity.h"
+#include "probes/os/descriptor.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// Without sysfs, each CPU counts as a core.
+CpuPlace place_of(int cpu) {
+  const std::string topology = fmt::format("/sys/devices/system/cpu/cpu{}/topology/", cpu);
+  const auto siblings = read_kernel_file(topology + "thread_siblings_list");
+  const auto package = read_kernel_file(topology + "physical_package_id");
+  return {.cpu = cpu,
+          .core = siblings && !siblings->empty() ? parse_cpu_list(*siblings).front() : cpu,
+          .package = static_cast<int>(parse_integer(package.value_or("")).value_or(0))};
+}
+
+template <class Rank>
+const CpuPlace& best(const std::vector<CpuPlace>& places, Rank rank) {
+  return *std::min_element(places.begin(), places.end(),
+                           [&](const CpuPlace& a, const CpuPlace& b) { return rank(a) < rank(b); });
+}
+
+}  // namespace
+
+Placement choose_placement(const std::vector<CpuPlace>& allowed) {
+  const CpuPlace own =
+      best(allowed, [](const CpuPlace& place) { return std::tuple(place.core == 0, place.cpu); });
+  const CpuPlace other = best(allowed, [&](const CpuPlace& place) {
+    return std::tuple(place.core == own.core, place.package != own.package, place.core == 0,
+                      place.cpu);
+  });
+  return {own.cpu, other.core != own.core ? std::optional(other.cpu) : std::nullopt};
+}
+
+Placement choose_placement() {
+  std::vector<CpuPlace> places;
+  for (const int cpu : allowed_cpus()) places.push_back(place_of(cpu));
+  return choose_placement(places);
+}
+
+}  // namespace ktoll

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace ktoll {
+
+struct CpuPlace {
+  int cpu = 0;
+  int core = 0;  // the lowest CPU of its physical core
+  int package = 0;
+};
+
+struct Placement {
+  int own = 0;
+  std::optional<int> other;  // on another physical core
+};
+
+// Keeps both in one package where it can, and off CPU 0's core, which takes most interrupts.
+Placement choose_placement(const std::vector<CpuPlace>& allowed);
+// Among the CPUs that this process may use.
+Placement choose_placement();
+
+}  // namespace ktoll

@@ -1,0 +1,84 @@
+#include "bench/harness/verification.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "bench/harness/calibration.h"
+#include "bench/harness/usage.h"
+#include "probes/counters/tracepoint.h"
+
+namespace ktoll {
+namespace {
+
+constexpr std::array event_kinds{&Events::syscalls, &Events::switches, &Events::faults};
+// A peer may be in the middle of an operation when the count begins and ends.
+constexpr double events_at_the_edges = 3;
+constexpr double tolerance = 0.02;
+// Enough that one event more or fewer in each cannot hide in those allowances.
+constexpr std::int64_t fewest_operations = 8;
+constexpr int most_attempts = 8;
+
+Events count_events(const Batch& batch, std::int64_t operations, const Events& declared,
+                    const SyscallCounter& syscalls) {
+  std::optional<double> calls;
+  const Usage usage = usage_during([&] { calls = syscalls.during([&] { batch(operations); }); });
+  const auto each = static_cast<double>(operations);
+  // An operation that wakes nobody is preempted only for other work on the host.
+  const double switches = declared.switches == 0.0 ? usage.waits : usage.switches();
+  return {.syscalls = calls ? std::optional(*calls / each) : std::nullopt,
+          .switches = switches / each,
+          .faults = usage.faults / each};
+}
+
+}  // namespace
+
+SyscallCounter::SyscallCounter() {
+  const auto id = tracepoint_id("raw_syscalls/sys_enter");
+  if (!id) return;
+  try {
+    event_.emplace(tracepoint_event(*id), EventScope{.inherit = true});
+  } catch (const EventRefused&) {
+    event_.reset();
+  }
+}
+
+std::optional<double> SyscallCounter::during(const std::function<void()>& work) const {
+  const std::uint64_t before = event_ ? event_->read().count : 0;
+  work();
+  if (!event_) return std::nullopt;
+  // The second reading counts itself.
+  return static_cast<double>(event_->read().count - before) - 1;
+}
+
+std::optional<bool> agrees(const Events& declared, const Events& counted, std::int64_t operations) {
+  std::optional<bool> all_match;
+  for (const auto kind : event_kinds) {
+    if (!(declared.*kind) || !(counted.*kind)) continue;
+    const double allowed =
+        tolerance * *(declared.*kind) + events_at_the_edges / static_cast<double>(operations);
+    all_match =
+        all_match.value_or(true) && std::abs(*(counted.*kind) - *(declared.*kind)) <= allowed;
+  }
+  return all_match;
+}
+
+Verification verify(const Case& benchmark, const Surroundings& surroundings,
+                    std::int64_t iterations, const SyscallCounter& syscalls) {
+  const std::int64_t operations =
+      whole_periods(static_cast<double>(std::max(iterations, fewest_operations)), benchmark.period);
+  Verification result;
+  Loop loop(surroundings, [&](const Batch& batch) {
+    batch(2 * benchmark.period);
+    // Other work on the host can add events to one attempt; a wrong declaration fails them all.
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      result.counted = count_events(batch, operations, benchmark.events, syscalls);
+      result.verified = agrees(benchmark.events, result.counted, operations);
+      if (result.verified != false) break;
+    }
+  });
+  benchmark.run(loop);
+  return result;
+}
+
+}  // namespace ktoll
