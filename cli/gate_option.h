@@ -14,6 +14,7 @@ class GateOption {
   void declare(CommandLine& line);
   // Refuses a bad limit before any work is done.
   void check_usage();
+  [[nodiscard]] bool given() const { return text_.has_value(); }
   [[nodiscard]] ExitCode judge(const Comparison& comparison, Output& output) const;
 
  private:

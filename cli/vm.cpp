@@ -1,5 +1,8 @@
+#include <filesystem>
+
 #include "analysis/render/comparison_text.h"
 #include "cli/command.h"
+#include "cli/gate_option.h"
 #include "cli/output.h"
 #include "cli/shared_options.h"
 #include "lab/guest/boots.h"
@@ -39,6 +42,7 @@ class VmCommand : public Command {
         .repeated();
     line.add("-o,--output", folder_, "Keep the runs in this folder").value_name("DIR");
     declare_suite_options(line, suite_);
+    gate_.declare(line);
     results_.declare(line);
     line.add("command", command_, "After --: run this in each guest in place of the suite");
   }
@@ -50,20 +54,39 @@ class VmCommand : public Command {
     const BootSchedule schedule{.arguments = boots_,
                                 .repeat = repeat_.value_or(command_.empty() ? 3 : 1),
                                 .folder = results_.experiment_folder(folder_, "vm", boots_.back())};
-    if (command_.empty()) {
-      output.result(compare(measure_boots(guest, schedule, output.progress())), comparison_text);
-      output.remark("\nThe runs are in " + printable(schedule.folder) + '\n');
-      return ExitCode::done;
-    }
-    output.result(collect_boots(guest, schedule, output.progress()), outputs_text);
-    if (guest.emulated()) {
-      output.warn({"emulated", "The guests were emulated, so no time in their files is real."});
-    }
-    return ExitCode::done;
+    return command_.empty() ? measure(guest, schedule, output) : collect(guest, schedule, output);
   }
 
  private:
+  ExitCode measure(const Guest& guest, const BootSchedule& schedule, Output& output) const {
+    const Comparison comparison =
+        compare(measure_boots(guest, schedule, own_command_text(), output.progress()));
+    output.result(comparison, comparison_text);
+    output.remark("\nStored in " + printable(schedule.folder) + '\n');
+    return gate_.judge(comparison, output);
+  }
+
+  static ExitCode collect(const Guest& guest, const BootSchedule& schedule, Output& output) {
+    output.result(collect_boots(guest, schedule, output.progress()), outputs_text);
+    if (guest.emulated()) output.warn(emulated_warning());
+    return ExitCode::done;
+  }
+
+  [[nodiscard]] std::string own_command_text() const {
+    const MachineOptions& machine = guest_.machine;
+    Arguments words{"vm", "--kernel", std::filesystem::path(machine.kernel).filename(), "--accel",
+                    machine.accel};
+    if (!machine.cpu.empty()) words.insert(words.end(), {"--cpu", machine.cpu});
+    for (const std::string& boot : boots_) words.insert(words.end(), {"--boot", boot});
+    if (repeat_) words.insert(words.end(), {"--repeat", std::to_string(*repeat_)});
+    return command_text(words, suite_);
+  }
+
   void complete_guest_options() {
+    gate_.check_usage();
+    if (!command_.empty() && gate_.given()) {
+      throw BadInput("--fail-over has nothing to test, since a command's boots are not compared");
+    }
     if (repeat_ && *repeat_ < 1) throw BadInput("--repeat must be at least 1");
     if (command_.empty() && boots_.size() < 2) {
       throw BadInput("give --boot once for each side, as in --boot '' --boot nopti");
@@ -81,6 +104,7 @@ class VmCommand : public Command {
   std::optional<std::string> timeout_;
   std::string folder_;
   SuiteOptions suite_;
+  GateOption gate_;
   ResultsFolder results_;
   Arguments command_;
 };

@@ -80,13 +80,21 @@ Arguments suite_command(SuiteOptions options) {
 }
 
 std::vector<Side> measure_boots(const Guest& guest, const BootSchedule& schedule,
-                                const Progress& progress) {
+                                const std::string& command, const Progress& progress) {
   std::vector<Side> sides(schedule.arguments.size());
   boot_in_turn(guest, schedule, progress, [&](const Boot& boot, const GuestResult& result) {
     Run run = run_of(result);
     run.label = boot.label;
-    run.emulated = run.emulated || guest.emulated();
+    run.command = command;
+    if (guest.emulated()) {
+      run.emulated = true;
+      warn_once(run.warnings, emulated_warning());
+    }
     store_run(boot.folder, run);
+    // Such as an event that the guest cannot count, which is best known before the other boots.
+    if (boot.side == 0 && boot.number == 1) {
+      for (const Warning& warning : run.warnings) progress.warn(warning);
+    }
     sides[boot.side].label = boot.label;
     sides[boot.side].runs.push_back(std::move(run));
   });

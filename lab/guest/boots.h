@@ -22,9 +22,9 @@ struct BootSchedule {
 // What a guest must run for measure_boots.
 Arguments suite_command(SuiteOptions options);
 
-// One side for each argument list, with a run for each of its boots.
+// One side for each argument list, with a run for each of its boots, which records `command`.
 std::vector<Side> measure_boots(const Guest& guest, const BootSchedule& schedule,
-                                const Progress& progress);
+                                const std::string& command, const Progress& progress);
 
 // For a guest that runs the user's command.
 GuestOutputs collect_boots(const Guest& guest, const BootSchedule& schedule,

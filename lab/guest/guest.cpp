@@ -55,7 +55,8 @@ Guest::Guest(const GuestOptions& options)
 Guest::Guest(const GuestOptions& options, ProgramSet programs)
     : machine_(options.machine, programs.architecture()),
       timeout_seconds_(options.timeout_seconds) {
-  write_guest_root(folder_ / "initramfs", std::move(programs), options.command, options.carried);
+  write_guest_root(folder_ / "initramfs", std::move(programs), options.command, options.carried,
+                   emulated());
 }
 
 GuestResult Guest::boot(const std::string& boot_arguments) const {

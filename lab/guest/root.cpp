@@ -52,9 +52,11 @@ void carry(Initramfs& root, ProgramSet& programs, const std::string& name) {
 }  // namespace
 
 void write_guest_root(const std::string& path, ProgramSet programs, const Arguments& command,
-                      std::vector<std::string> carried) {
+                      std::vector<std::string> carried, bool emulated) {
   Initramfs root(path);
   add_skeleton(root);
+  // For the host probe, since an Arm CPU does not show that it is emulated.
+  if (emulated) root.add_file("/run/ktoll-emulated", "");
 
   Arguments words = command;
   if (!programs.programs().contains(words.at(0))) carried.push_back(words[0]);

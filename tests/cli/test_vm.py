@@ -22,6 +22,7 @@ def vm(ktoll):
         ([*BOOTS, "--timeout", "5"], "unit"),
         ([*BOOTS, "--memory-mib", "1"], "--memory-mib"),
         ([*BOOTS, "--cpus", "1000"], "--cpus"),
+        ([*BOOTS, "--fail-over", "5%", "--", "true"], "nothing to test"),
         ([*BOOTS, "--disk", "."], "no disk"),
         ([*BOOTS, "--bundle", "."], "libexec/ktoll"),
     ],
