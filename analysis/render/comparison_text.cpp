@@ -36,7 +36,8 @@ std::string interval_text(const Row& row) {
     return bound_text(*row.ratio_low) + " to " + bound_text(*row.ratio_high);
   }
   if (!row.delta_low || !row.delta_high) return "";
-  return with_sign(significant(*row.delta_low, 2)) + " to " + with_sign(significant(*row.delta_high, 2));
+  return with_sign(significant(*row.delta_low, 2)) + " to " +
+         with_sign(significant(*row.delta_high, 2));
 }
 
 std::string verdict_text(const Row& row) {
@@ -50,42 +51,20 @@ bool is_time(const Row& row) { return row.metric == time_metric && row.unit == "
 
 // A counter that did not move would only hide the ones that did; the JSON has them all.
 bool is_worth_showing(const Row& row) {
-  static const std::set<std::string_view> explaining{"cycles", "instructions_kernel", "dtlb_misses"};
+  static const std::set<std::string_view> explaining{"cycles", "instructions_kernel",
+                                                     "dtlb_misses"};
   return !row.counter || row.verdict != Verdict::unresolved ||
          (explaining.contains(row.metric) && std::max(row.a, row.b) >= 0.5);
 }
 
 std::string row_title(const Row& row) {
   if (row.counter) return "  " + row.metric;
+  if (row.name.empty()) return row.metric;
   return is_time(row) ? row.name : row.name + " " + row.metric;
 }
 
 std::string column_title(const std::string& label, const char* fallback, bool in_ns) {
   return (label.size() <= 6 ? label : fallback) + std::string(in_ns ? " ns" : "");
-}
-
-std::string legend_text(const std::vector<Row>& rows) {
-  static const std::map<Basis, const char*> meanings{
-      {Basis::single_run, "single_run, from the spread of one run's rounds"},
-      {Basis::runs, "runs, from the spread between runs"},
-      {Basis::boots, "boots, from the spread between boots"},
-      {Basis::paired, "paired, from trials taken back to back"}};
-  std::set<std::string> bases;
-  std::set<std::string> notes;
-  bool any_unresolved = false;
-  for (const Row& row : rows) {
-    if (!is_worth_showing(row)) continue;
-    if (row.basis != Basis::none) bases.insert(meanings.at(row.basis));
-    if (row.note) notes.insert(*row.note);
-    any_unresolved = any_unresolved || (row.basis != Basis::none && row.verdict == Verdict::unresolved);
-  }
-  std::string text;
-  if (!bases.empty()) text += paragraph("Basis: " + join({bases.begin(), bases.end()}, "; ") + ".");
-  if (any_unresolved) {
-    text += paragraph("\"? 5%\" is unresolved: the data could have shown a change of 5% or more.");
-  }
-  if (!notes.empty()) text += paragraph("No verdict where " + join({notes.begin(), notes.end()}, "; or ") + ".");
-  return text;
 }
 
 std::vector<Row> rows_of_side(const Comparison& comparison, const SideSummary& side) {
@@ -100,7 +79,8 @@ const Row* headline_row(const std::vector<Row>& rows) {
   const Row* headline = nullptr;
   double furthest = 0;
   for (const Row& row : rows) {
-    if (row.counter || row.control || row.verdict == Verdict::unresolved || !row.ratio_low) continue;
+    if (row.counter || row.control || row.verdict == Verdict::unresolved || !row.ratio_low)
+      continue;
     if (row.name == "syscall/getpid") return &row;
     const double reach = std::max(*row.ratio_low, 1 / *row.ratio_high);
     if (reach > furthest) headline = &row;
@@ -123,10 +103,38 @@ std::string headline_sentence(const Row& row, const std::string& baseline) {
                      percent(factor - 1), low, amount, low, percent(1 - (1 / factor)));
 }
 
+}  // namespace
+
+std::string rows_legend_text(const std::vector<Row>& rows) {
+  static const std::map<Basis, const char*> meanings{
+      {Basis::single_run, "single_run, from the spread of one run's rounds"},
+      {Basis::runs, "runs, from the spread between runs"},
+      {Basis::boots, "boots, from the spread between boots"},
+      {Basis::paired, "paired, from trials taken back to back"}};
+  std::set<std::string> bases;
+  std::set<std::string> notes;
+  bool any_unresolved = false;
+  for (const Row& row : rows) {
+    if (!is_worth_showing(row)) continue;
+    if (row.basis != Basis::none) bases.insert(meanings.at(row.basis));
+    if (row.note) notes.insert(*row.note);
+    any_unresolved =
+        any_unresolved || (row.basis != Basis::none && row.verdict == Verdict::unresolved);
+  }
+  std::string text;
+  if (!bases.empty()) text += paragraph("Basis: " + join({bases.begin(), bases.end()}, "; ") + ".");
+  if (any_unresolved) {
+    text += paragraph("\"? 5%\" is unresolved: the data could have shown a change of 5% or more.");
+  }
+  if (!notes.empty())
+    text += paragraph("No verdict where " + join({notes.begin(), notes.end()}, "; or ") + ".");
+  return text;
+}
+
 std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated) {
-  std::string text = paragraph(fmt::format(
-      "{}B '{}' ({}) against A '{}' ({})", emulated ? "EMULATED: " : "", side.label,
-      count_of(side.runs, "run"), baseline.label, count_of(baseline.runs, "run")));
+  std::string text = paragraph(
+      fmt::format("{}B '{}' ({}) against A '{}' ({})", emulated ? "EMULATED: " : "", side.label,
+                  count_of(side.runs, "run"), baseline.label, count_of(baseline.runs, "run")));
   std::vector<std::string> differences;
   differences.reserve(side.differences.size());
   for (const Difference& difference : side.differences) {
@@ -152,8 +160,6 @@ std::string sides_text(const SideSummary& baseline, const SideSummary& side, boo
   return text;
 }
 
-}  // namespace
-
 std::string change_text(const Row& row) {
   const std::string interval = interval_text(row);
   return interval.empty() ? point_text(row) : fmt::format("{} ({})", point_text(row), interval);
@@ -176,16 +182,16 @@ std::string finding_sentences(const Comparison& comparison, const SideSummary& s
     return fmt::format("{} '{}', '{}' shows differences, but the data allow no verdict on them.",
                        opening, baseline, side.label);
   }
-  std::string text = fmt::format(
-      "{} '{}', '{}' is worse on {} and better on {} of {}, with {} unresolved.", opening, baseline,
-      side.label, tally[Verdict::worse], tally[Verdict::better], count_of(all, "figure"),
-      tally[Verdict::unresolved]);
+  std::string text =
+      fmt::format("{} '{}', '{}' is worse on {} and better on {} of {}, with {} unresolved.",
+                  opening, baseline, side.label, tally[Verdict::worse], tally[Verdict::better],
+                  count_of(all, "figure"), tally[Verdict::unresolved]);
   if (const Row* headline = headline_row(rows)) text += headline_sentence(*headline, baseline);
   return text;
 }
 
-std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_label,
-                      const std::string& side_label) {
+std::string rows_table_text(const std::vector<Row>& rows, const std::string& baseline_label,
+                            const std::string& side_label) {
   const bool in_ns = std::all_of(rows.begin(), rows.end(),
                                  [](const Row& row) { return row.counter || is_time(row); });
   TextTable table({{in_ns ? "benchmark" : "figure"},
@@ -206,7 +212,12 @@ std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_
                with_sign(supported_by(row.delta, half_width)), row.ratio ? point_text(row) : "",
                interval_text(row), verdict_text(row)});
   }
-  return table.text() + legend_text(rows);
+  return table.text();
+}
+
+std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_label,
+                      const std::string& side_label) {
+  return rows_table_text(rows, baseline_label, side_label) + rows_legend_text(rows);
 }
 
 std::string comparison_text(const Comparison& comparison) {
@@ -214,7 +225,8 @@ std::string comparison_text(const Comparison& comparison) {
   for (const SideSummary& side : comparison.sides) {
     parts.push_back(sides_text(comparison.baseline, side, comparison.emulated) +
                     paragraph(finding_sentences(comparison, side)));
-    parts.push_back(rows_text(rows_of_side(comparison, side), comparison.baseline.label, side.label));
+    parts.push_back(
+        rows_text(rows_of_side(comparison, side), comparison.baseline.label, side.label));
   }
   Warnings warnings;
   for (Warning warning : comparison.warnings) {

@@ -13,6 +13,13 @@ std::string comparison_text(const Comparison& comparison);
 // The table of one side's rows, with the counters that moved under each time.
 std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_label,
                       const std::string& side_label);
+// Its two parts, for several tables under one legend.
+std::string rows_table_text(const std::vector<Row>& rows, const std::string& baseline_label,
+                            const std::string& side_label);
+std::string rows_legend_text(const std::vector<Row>& rows);
+
+// Which side is which, and what differs between them.
+std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated);
 
 // Two or three plain sentences that name both sides and both directions.
 std::string finding_sentences(const Comparison& comparison, const SideSummary& side);

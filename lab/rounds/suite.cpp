@@ -23,17 +23,6 @@ namespace {
 
 constexpr int most_rounds = 10000;
 
-CpuList chosen_cpus(const SuiteOptions& options) {
-  CpuList allowed = allowed_cpus();
-  if (options.cpus.empty()) return allowed;
-  CpuList chosen = parse_cpu_list(options.cpus);
-  if (!std::includes(allowed.begin(), allowed.end(), chosen.begin(), chosen.end())) {
-    throw BadInput(fmt::format("--cpus {} is not within the CPUs that this process may use ({})",
-                               options.cpus, cpu_list_text(allowed)));
-  }
-  return chosen;
-}
-
 Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
   if (options.rounds && (*options.rounds < 1 || *options.rounds > most_rounds)) {
     throw BadInput(fmt::format("--rounds must be from 1 to {}", most_rounds));
@@ -60,18 +49,6 @@ std::string default_label(const Host& host, const Setting& setting) {
   }
   if (name_of(setting) != "none") words.push_back(name_of(setting));
   return words.empty() ? "default" : join(words, " ");
-}
-
-Run run_without_rounds(const SuiteOptions& options, Host host, const Setting& setting) {
-  apply_setting(host, setting);
-  if (options.anonymous) anonymise(host);
-  return {.label = default_label(host, setting),
-          .date = iso_date_now(),
-          .ktoll_version = std::string(version()),
-          .emulated = host.hypervisor == "tcg",
-          .quick = options.quick,
-          .host = std::move(host),
-          .setting = setting};
 }
 
 void add_rounds(Run& run, SideRounds measured, const Schedule& schedule) {
@@ -103,6 +80,29 @@ void add_rounds(Run& run, SideRounds measured, const Schedule& schedule) {
 }
 
 }  // namespace
+
+Run run_without_rounds(const SuiteOptions& options, Host host, const Setting& setting) {
+  apply_setting(host, setting);
+  if (options.anonymous) anonymise(host);
+  return {.label = default_label(host, setting),
+          .date = iso_date_now(),
+          .ktoll_version = std::string(version()),
+          .emulated = host.hypervisor == "tcg",
+          .quick = options.quick,
+          .host = std::move(host),
+          .setting = setting};
+}
+
+CpuList chosen_cpus(const SuiteOptions& options) {
+  CpuList allowed = allowed_cpus();
+  if (options.cpus.empty()) return allowed;
+  CpuList chosen = parse_cpu_list(options.cpus);
+  if (!std::includes(allowed.begin(), allowed.end(), chosen.begin(), chosen.end())) {
+    throw BadInput(fmt::format("--cpus {} is not within the CPUs that this process may use ({})",
+                               options.cpus, cpu_list_text(allowed)));
+  }
+  return chosen;
+}
 
 Arguments SuiteOptions::arguments() const {
   Arguments words;

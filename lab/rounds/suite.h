@@ -6,6 +6,7 @@
 
 #include "lab/progress.h"
 #include "lab/rounds/imposed_setting.h"
+#include "probes/os/affinity.h"
 #include "probes/os/child.h"
 #include "records/run.h"
 
@@ -24,6 +25,12 @@ struct SuiteOptions {
   // The flags that give these options to another `ktoll run`.
   [[nodiscard]] Arguments arguments() const;
 };
+
+// Those of --cpus, or all that we may use. Throws BadInput.
+CpuList chosen_cpus(const SuiteOptions& options);
+
+// What is about to be measured: the label, the date, and the host as the setting leaves it.
+Run run_without_rounds(const SuiteOptions& options, Host host, const Setting& setting);
 
 // One run for each setting. Two settings take turns, benchmark by benchmark, and come back paired.
 std::vector<Run> measure_suite(const SuiteOptions& options,
