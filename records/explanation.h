@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "records/capacity.h"
 #include "records/comparison.h"
 
 namespace ktoll {
@@ -61,7 +62,8 @@ struct ObservedLoss {
   // With a profile. The two add up to cpu_increase.
   std::optional<double> explained;
   std::optional<double> unexplained;
-  // explained, partly_explained, not_these_mitigations, less_than_predicted, no_slowdown;
+  // explained, partly_explained, not_these_mitigations, less_than_predicted, within_bound or
+  // no_slowdown;
   // without a profile plausible, doubtful, implausible or no_slowdown.
   std::string finding;
   // Without a profile: for each second of side B's CPU time, so on each busy core.
@@ -93,6 +95,7 @@ struct Explanation {
   std::optional<double> rehearsal_toll_ns;  // the toll that would cost the workload as much
   std::vector<ObservedLoss> observed;
   std::vector<std::string> other_causes;  // to look at, where a loss is not explained
+  std::optional<Capacity> capacity;       // where the profile has the utilisation
   Warnings warnings;
 };
 KTOLL_JSON(Explanation);

@@ -1,0 +1,189 @@
+#include "analysis/model/assumed.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/model/assumed_costs.h"
+#include "analysis/model/explain.h"
+#include "analysis/model/workload.h"
+#include "records/error.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+struct Priced {
+  const char* name;
+  std::optional<double> PublishedCycles::* cycles;
+};
+
+constexpr std::array<Priced, 4> priced{{{"pti", &PublishedCycles::swap_cr3},
+                                        {"verw", &PublishedCycles::verw},
+                                        {"retpoline", &PublishedCycles::retpoline},
+                                        {"ibpb", &PublishedCycles::ibpb}}};
+
+// These work on every entry or call, and no published figure covers them.
+constexpr std::array unpublished{"ibrs", "return_thunk", "entry_ibpb", "bhi", "its"};
+
+std::string known_cpus() {
+  std::vector<std::string> names;
+  for (const PublishedCycles& row : published_cycles_table()) names.emplace_back(row.microarchitecture);
+  return join_as_prose(names);
+}
+
+bool is_named(const Assumption& assumption, const std::string& name) {
+  return std::count(assumption.only.begin(), assumption.only.end(), name) > 0;
+}
+
+void check(const Assumption& assumption) {
+  if (assumption.cpu && published_cycles_of(*assumption.cpu) == nullptr) {
+    throw BadInput(fmt::format("no cycles were published for '{}'; --cpu takes {}", *assumption.cpu,
+                               known_cpus()));
+  }
+  for (const std::string& name : assumption.only) {
+    if (std::none_of(priced.begin(), priced.end(), [&](const Priced& p) { return name == p.name; })) {
+      throw BadInput("--only takes pti, verw, retpoline and ibpb, and not '" + name + "'");
+    }
+  }
+}
+
+// Whether the assumption moves this mitigation. What `only` names is turned on wherever it is off;
+// the rest, where a default kernel would put it to use.
+bool moves(const Configuration& a, const Assumption& assumption, const std::string& name) {
+  const bool named = is_named(assumption, name);
+  if (!named && !assumption.only.empty()) return false;
+  const State state = state_of(a.host.mitigations, name);
+  if (state == State::not_affected || (state != State::unknown && in_effect(a, name) == assumption.on)) {
+    return false;
+  }
+  if (named || (!assumption.on && state == State::on)) return true;
+  if (name == "ibpb") return a.setting.ibpb;
+  return name != "retpoline" || !has_flag(a.host.cpu, "ibrs_enhanced");
+}
+
+void set_state(Configuration& side, const std::string& name, bool on) {
+  side.host.mitigations[name] = {on ? State::on : State::off, std::nullopt, "assumed"};
+}
+
+std::vector<std::string> unpublished_moves(const Host& host, const Assumption& assumption) {
+  std::vector<std::string> names;
+  for (const char* name : unpublished) {
+    const State opposite = assumption.on ? State::off : State::on;
+    if (assumption.only.empty() && state_of(host.mitigations, name) == opposite) names.emplace_back(name);
+  }
+  return names;
+}
+
+void estimate_side_b(Pricing& pricing, const PublishedCycles& published, const Assumption& assumption) {
+  pricing.b = pricing.a;
+  for (const Priced& each : priced) {
+    // A cell is empty where the CPU does not need it; this host's own VERW can still be timed.
+    const bool timed = std::string_view(each.name) == "verw" && in_effect(pricing.a, "verw") &&
+                       pricing.costs.find("primitive/verw") != nullptr;
+    if ((!(published.*each.cycles) && !timed) || !moves(pricing.a, assumption, each.name)) continue;
+    set_state(pricing.a, each.name, !assumption.on);
+    set_state(pricing.b, each.name, assumption.on);
+  }
+  ProtectionChange change = change_between(pricing.a, pricing.b);
+  const auto others = unpublished_moves(pricing.a.host, assumption);
+  pricing.warnings.push_back(
+      {"estimated",
+       fmt::format("Side B was not measured. Its costs are estimated from the cycles published for "
+                   "the {} ({}){}.",
+                   published.cpu, published_cycles_credit,
+                   pricing.costs.find("primitive/retpoline") == nullptr
+                       ? ""
+                       : " and this host's own primitives")});
+  if (!others.empty()) {
+    change.directions["others"] = assumption.on ? 1 : -1;
+    pricing.warnings.push_back(
+        {"not_published", fmt::format("No published figure covers {}, so the estimate leaves that "
+                                      "out. Only a run of each side prices it.",
+                                      join_as_prose(others))});
+  } else if (change.directions.empty()) {
+    pricing.warnings.push_back(
+        {"same_state", fmt::format("Every mitigation that applies is {} already, so nothing changes.",
+                                   assumption.on ? "on" : "off")});
+  }
+  pricing.costs = assumed_costs(published, change, pricing.a.host.cpu, pricing.costs);
+  pricing.source = "estimated";
+}
+
+// Turning off saves at most the kernel's time. Turning on has no such limit, so it takes the
+// larger of that time doubled and every entry at the dearest published price.
+Explanation bound_of(const Profile& profile, const Pricing& pricing, const Assumption& assumption) {
+  const Workload workload = workload_of(profile, dearest_published_entry_ns());
+  const double kernel_share = 1 - workload.user_share.low();
+  const double entries = workload.entries().value() * dearest_published_entry_ns() / workload.cpu_ns;
+  const double limit = assumption.on ? std::max(kernel_share, entries) : -kernel_share;
+  Explanation explanation;
+  explanation.a = pricing.a_label;
+  explanation.b = pricing.b_label;
+  explanation.target = profile.target;
+  explanation.profile_side = "a";
+  explanation.costs = "bound";
+  explanation.emulated = pricing.emulated;
+  explanation.cpu_increase = {limit, std::min(limit, 0.0), std::max(limit, 0.0)};
+  explanation.terms = {{.name = "kernel_time",
+                        .share = limit,
+                        .low = std::min(limit, 0.0),
+                        .high = std::max(limit, 0.0)}};
+  explanation.missing_terms = {"tlb_refill", "branch_refill", "user_code"};
+  for (const std::string& name : explanation.missing_terms) {
+    explanation.missing_because[name] = "a run of each side";
+  }
+  explanation.warnings = pricing.warnings;
+  explanation.warnings.push_back(
+      {"estimated",
+       fmt::format("No cycles were published for {}, so this is a bound and no prediction: {}. "
+                   "--cpu borrows the figures of {}.",
+                   pricing.a.host.cpu.microarchitecture.value_or("this CPU"),
+                   assumption.on ? "its kernel time doubled or, if more, every entry at the dearest "
+                                   "published price"
+                                 : "all of its kernel time",
+                   "another CPU (" + known_cpus() + ")")});
+  return explanation;
+}
+
+Pricing known_side(const std::optional<Profile>& profile, const std::optional<Side>& a,
+                   const Assumption& assumption) {
+  Pricing pricing;
+  if (a) {
+    pricing = measured_pricing(*a, *a);
+    std::erase_if(pricing.warnings, [](const Warning& warning) {
+      return warning.code != "emulated" && warning.code != "busy_host";
+    });
+  } else if (profile && profile->host && !assumption.cpu) {
+    pricing.a_label = "as profiled";
+    pricing.a = {*profile->host, profile->setting.value_or(Setting{})};
+  } else {
+    pricing.a_label = assumption.on ? "off" : "on";
+  }
+  pricing.b_label = assumption.on ? "on (assumed)" : "off (assumed)";
+  return pricing;
+}
+
+}  // namespace
+
+Explanation explain_assumed(const std::optional<Profile>& profile, const std::optional<Side>& a,
+                            const Assumption& assumption, std::optional<bool> on_b) {
+  check(assumption);
+  Pricing pricing = known_side(profile, a, assumption);
+  const PublishedCycles* published =
+      published_cycles_of(assumption.cpu.value_or(pricing.a.host.cpu.microarchitecture.value_or("")));
+  if (published == nullptr) {
+    if (profile) return bound_of(*profile, pricing, assumption);
+    throw BadInput(fmt::format("no cycles were published for {}: give --profile for a bound, or "
+                               "--cpu with one of {}",
+                               pricing.a.host.cpu.microarchitecture.value_or("an unnamed CPU"),
+                               known_cpus()));
+  }
+  estimate_side_b(pricing, *published, assumption);
+  if (!profile) return explain(pricing);
+  // With no run, side A is by definition where the profile was taken.
+  return explain(*profile, pricing, a ? on_b : on_b.value_or(false));
+}
+
+}  // namespace ktoll

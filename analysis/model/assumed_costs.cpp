@@ -1,0 +1,139 @@
+#include "analysis/model/assumed_costs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ktoll {
+namespace {
+
+// The published figures are for one model of each family, on bare metal, with 2021's microcode.
+constexpr double other_machine_doubt = 0.3;
+// Two benchmarks of one run are compared with no second run to show their noise.
+constexpr double lone_run_doubt = 0.05;
+
+struct Sketch {
+  const char* name;
+  double syscalls;
+  double faults;
+  double thread_switches;
+  double process_switches;
+  bool deep;  // passes through the file, socket or memory layers, and so makes indirect calls
+};
+
+// The fixtures that the prices are taken from. Any consistent counts would do.
+constexpr std::array<Sketch, 11> sketches{{
+    {"syscall/getpid", 1, 0, 0, 0, false},
+    {"io/read/bytes=1", 1, 0, 0, 0, true},
+    {"net/send_recv/transport=unix", 2, 0, 0, 0, true},
+    {"net/epoll/descriptors=1", 1, 0, 0, 0, true},
+    {"mmap/mprotect", 1, 0, 0, 0, true},
+    {"fault/anon", 0, 1, 0, 0, true},
+    {"switch/pipe/peer=thread", 4, 0, 2, 0, true},
+    {"switch/pipe/peer=process", 4, 0, 0, 2, true},
+    {"switch/futex/peer=process", 4, 0, 0, 2, false},
+    {"net/request/transport=unix", 4, 0, 0, 2, true},
+    {"net/request/transport=tcp", 4, 0, 0, 2, true},
+}};
+
+std::optional<double> own_ns(const SuiteCosts& own, const std::string& name) {
+  const FixtureCost* cost = own.find(name);
+  return cost == nullptr ? std::nullopt : cost->a_ns;
+}
+
+int direction_of(const ProtectionChange& change, const std::string& name) {
+  return change.has(name) ? change.directions.at(name) : 0;
+}
+
+struct Primitives {
+  Uncertain entry;
+  Uncertain depth;
+  Uncertain any_switch;
+  Uncertain process_switch;
+};
+
+Primitives primitives_of(const PublishedCycles& published, const ProtectionChange& change,
+                         const Cpu& cpu, const SuiteCosts& own) {
+  const auto cost = [&](const std::string& mitigation, std::optional<double> cycles,
+                        std::optional<double> measured_ns = std::nullopt) {
+    return direction_of(change, mitigation) *
+           measured_ns.value_or(cycles.value_or(0) / published.ghz) *
+           Uncertain::factor(mitigation, other_machine_doubt);
+  };
+  // Without the microcode VERW clears nothing, and says nothing of what it would cost.
+  const auto verw_ns = has_flag(cpu, "md_clear") ? own_ns(own, "primitive/verw") : std::nullopt;
+  const auto thunk = own_ns(own, "primitive/retpoline");
+  const auto plain = own_ns(own, "primitive/indirect_call");
+  const auto retpoline_ns =
+      thunk && plain ? std::optional(std::max(*thunk - *plain, 0.0)) : std::nullopt;
+  return {.entry = (2 * cost("pti", published.swap_cr3)) + cost("verw", published.verw, verw_ns),
+          .depth = cost("retpoline", published.retpoline, retpoline_ns) *
+                   Uncertain::between("indirect calls", 1, 5, 25),
+          .any_switch = cost("retpoline", published.rsb_fill, own_ns(own, "primitive/rsb_fill")),
+          .process_switch = cost("ibpb", published.ibpb)};
+}
+
+// With PTI on, side A's own walks show what each entry makes them lose. With it off, a flushed page
+// will cost what a page beyond the TLB's reach costs now, or less, since its tables are in cache.
+void add_walks(SuiteCosts& costs, const SuiteCosts& own, const std::string& page, int direction,
+               const Uncertain& entry) {
+  const std::string prefix = "tlb/walk/page=" + page + "/pages=";
+  const auto points = own.sweep(prefix, "/entry=0");
+  const auto getpid = own_ns(own, "syscall/getpid");
+  if (points.size() < 2 || !getpid) return;
+  const auto each_page = [&](const SweptFixture& point) {
+    return *own_ns(own, point.name) / std::max(point.size, 1.0);
+  };
+  for (const SweptFixture& point : points) {
+    const std::string name = fmt::format("{}{}/entry=1", prefix, point.size);
+    const auto with_entry = own_ns(own, name);
+    if (!with_entry) continue;
+    const Uncertain refill =
+        direction < 0 ? *own_ns(own, point.name) + *getpid -
+                            (*with_entry * Uncertain::factor(name, lone_run_doubt))
+                      : std::max(each_page(points.back()) - each_page(point), 0.0) * point.size *
+                            Uncertain::between("cost of a miss", 0.4, 0.7, 1);
+    costs.add(point.name, {.a_ns = own_ns(own, point.name)});
+    costs.add(name, {.a_ns = with_entry, .added_ns = entry + refill, .syscalls = 1});
+  }
+}
+
+}  // namespace
+
+SuiteCosts assumed_costs(const PublishedCycles& published, const ProtectionChange& change,
+                         const Cpu& cpu, const SuiteCosts& own) {
+  Primitives each = primitives_of(published, change, cpu, own);
+  if (const auto getpid = own_ns(own, "syscall/getpid")) {
+    // What is turned off cannot save more than the call takes, less the bare instructions.
+    const double bare = (*published.syscall + *published.sysret) / published.ghz;
+    const double most = std::max(*getpid - bare, 0.0);
+    each.entry = each.entry.through([&](double ns) { return std::max(ns, -most); });
+    const int unpublished = direction_of(change, "others");
+    each.entry = each.entry + Uncertain::between("others", 0, 0,
+                                                 unpublished * (most + std::min(each.entry.value(), 0.0)));
+  }
+  SuiteCosts costs;
+  for (const Sketch& sketch : sketches) {
+    const double switches = sketch.thread_switches + sketch.process_switches;
+    const Uncertain added =
+        ((sketch.syscalls + sketch.faults) * (sketch.deep ? each.entry + each.depth : each.entry)) +
+        (switches * each.any_switch) + (sketch.process_switches * each.process_switch);
+    costs.add(sketch.name, {own_ns(own, sketch.name), added, sketch.syscalls, switches, sketch.faults});
+  }
+  const int pti = direction_of(change, "pti");
+  if (pti < 0 || (pti > 0 && cpu.pcid == false)) {
+    for (const char* page : {"4k", "2m"}) add_walks(costs, own, page, pti, each.entry);
+  }
+  return costs;
+}
+
+double dearest_published_entry_ns() {
+  double dearest = 0;
+  for (const PublishedCycles& row : published_cycles_table()) {
+    dearest = std::max(dearest, ((2 * row.swap_cr3.value_or(0)) + row.verw.value_or(0)) / row.ghz);
+  }
+  return dearest;
+}
+
+}  // namespace ktoll

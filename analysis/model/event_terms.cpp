@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "analysis/model/terms.h"
+
+namespace ktoll {
+namespace {
+
+// The most that IBPB has been seen to add to one switch in a ping-pong, for when none was run.
+constexpr double dearest_switch_ns = 10'000;
+
+PricedTerm named(const std::string& name, std::vector<std::string> feels = {}) {
+  PricedTerm term;
+  term.name = name;
+  term.feels = std::move(feels);
+  return term;
+}
+
+double share_of_calls(const Workload& workload, const std::string& call_class) {
+  const auto found = workload.call_mix.find(call_class);
+  return found == workload.call_mix.end() ? 0 : found->second;
+}
+
+// With no count at all, the kernel's CPU time limits how many entries there can have been.
+double most_entries_ns(const Evidence& evidence) {
+  const double kernel_ns = evidence.workload.cpu_ns * (1 - evidence.workload.user_share.low());
+  return kernel_ns / evidence.prices.cheapest_call_ns() * std::abs(evidence.prices.entry().value());
+}
+
+// What a fixture costs beyond its calls and faults, for each of the profile's `key` events.
+Uncertain surcharge(const Evidence& evidence, const char* key, const std::string& fixture_name) {
+  const FixtureCost* fixture = evidence.prices.costs().find(fixture_name);
+  const double events = evidence.profile.count(key).value_or(0);
+  if (fixture == nullptr || events == 0) return 0;
+  const Uncertain switching =
+      fixture->switches * evidence.prices.process_switch("pipe").value_or(0);
+  return events * beyond_noise(evidence.prices.beyond_calls(*fixture, "mapping") - switching);
+}
+
+}  // namespace
+
+PricedTerm entries_term(const Evidence& evidence) {
+  PricedTerm term = named("entries", evidence.change.names());
+  const Workload& workload = evidence.workload;
+  if (!workload.syscalls_counted) {
+    term.lacks = std::string("a count of all its system calls, as in ") + needs_root_profile;
+  }
+  if (!workload.syscalls) {
+    term.unpriced_ns = most_entries_ns(evidence);
+    return term;
+  }
+  Uncertain price = workload.call_mix.empty() ? evidence.prices.unknown_call() : 0;
+  for (const auto& [call_class, share] : workload.call_mix) {
+    if (call_class != "mapping") price = price + (share * evidence.prices.call(call_class));
+  }
+  term.added_ns = *workload.syscalls * price;
+  term.events = workload.syscalls->value() * (1 - share_of_calls(workload, "mapping"));
+  return term;
+}
+
+PricedTerm switches_term(const Evidence& evidence) {
+  PricedTerm term = named("switches", {"ibpb", "retpoline"});
+  const auto& switches = evidence.workload.switches;
+  if (!switches) {
+    term.lacks = "a count of its context switches, as in a profile by `ktoll profile`";
+    // A switch takes at least the call that waits.
+    term.unpriced_ns = evidence.workload.entries().high() * dearest_switch_ns;
+    return term;
+  }
+  const Prices& prices = evidence.prices;
+  // A workload that only waits on locks talks by futex; one that we know nothing of, by any means.
+  const auto process = prices.process_switch(
+      evidence.workload.transport.value_or(evidence.workload.call_mix.empty() ? "" : "futex"));
+  const auto thread = prices.thread_switch();
+  term.events = (switches->process + switches->thread + switches->idle).value();
+  if (!process) {
+    term.lacks_benchmarks = "switch/pipe/peer=process and net/request";
+    term.unpriced_ns = switches->process.high() * dearest_switch_ns;
+    if (!thread) return term;
+  }
+  term.added_ns = (switches->process * process.value_or(thread.value_or(0))) +
+                  (switches->thread * thread.value_or(0)) +
+                  (switches->idle * prices.idle_switch().value_or(0)) +
+                  (switches->from_outside * prices.control_change().value_or(0));
+  return term;
+}
+
+PricedTerm faults_term(const Evidence& evidence) {
+  PricedTerm term = named("faults");
+  const auto& faults = evidence.workload.faults;
+  if (!faults) {
+    term.lacks = "a count of its page faults, as in a profile by `ktoll profile`";
+    return term;
+  }
+  const double major =
+      std::min(evidence.profile.count(count_key::major_faults).value_or(0), faults->value());
+  term.added_ns = (*faults - major) * evidence.prices.fault();
+  if (major > 0) term.added_ns = *term.added_ns + (major * evidence.prices.fault("file"));
+  term.events = faults->value();
+  return term;
+}
+
+PricedTerm mapping_term(const Evidence& evidence) {
+  PricedTerm term = named("mapping");
+  const Workload& workload = evidence.workload;
+  if (!workload.syscalls || workload.call_mix.empty()) {
+    term.lacks = std::string("its calls by class, as in ") + needs_root_profile;
+    return term;
+  }
+  const Uncertain calls = *workload.syscalls * share_of_calls(workload, "mapping");
+  term.added_ns = (calls * evidence.prices.call("mapping")) +
+                  surcharge(evidence, count_key::processes_started, "process/fork");
+  term.events = calls.value();
+  return term;
+}
+
+PricedTerm interrupts_term(const Evidence& evidence) {
+  PricedTerm term = named("interrupts");
+  const auto& interrupts = evidence.workload.interrupts;
+  if (!interrupts) {
+    term.lacks = "a count of the interrupts on its CPUs, as in a profile by `ktoll profile`";
+    return term;
+  }
+  // One that arrives while the kernel runs crosses no boundary.
+  term.added_ns = *interrupts * evidence.workload.user_share * evidence.prices.crossing();
+  term.events = interrupts->value();
+  return term;
+}
+
+}  // namespace ktoll

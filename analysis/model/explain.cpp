@@ -1,0 +1,210 @@
+#include "analysis/model/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/model/footprint.h"
+#include "analysis/model/remedies.h"
+#include "analysis/model/terms.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+// How far a price from a hot loop may be from the same event's price in a real server, at another
+// moment. It sets the interval and never the estimate; docs/validation.md says where it is from.
+constexpr double carry_over_doubt = 0.2;
+
+// Side B's profile must keep at least this part of its CPU time once the costs are taken off.
+constexpr double least_own_work = 0.02;
+
+// One-sided where all the mitigations that the term feels moved the same way.
+Uncertain unpriced_doubt(const PricedTerm& term, const ProtectionChange& change) {
+  double low = 0;
+  double high = 0;
+  for (const std::string& name : term.feels) {
+    if (!change.has(name)) continue;
+    if (change.directions.at(name) <= 0) low = -term.unpriced_ns;
+    if (change.directions.at(name) >= 0) high = term.unpriced_ns;
+  }
+  return Uncertain::between("unpriced " + term.name, low, 0, high);
+}
+
+std::optional<std::string> needed_for(const PricedTerm& term, const Pricing& pricing,
+                                      const ProtectionChange& change) {
+  if (!term.lacks_benchmarks) return term.lacks;
+  if (pricing.source == "measured") {
+    return "runs that include " + *term.lacks_benchmarks + " (no --quick, no --filter)";
+  }
+  const bool felt = std::any_of(term.feels.begin(), term.feels.end(),
+                                [&](const std::string& name) { return change.has(name); });
+  if (felt) return "a run of each side, since no published figure covers it";
+  return std::nullopt;
+}
+
+std::vector<PricedTerm> priced_terms(const Evidence& evidence) {
+  std::vector<PricedTerm> terms{entries_term(evidence),       switches_term(evidence),
+                                faults_term(evidence),        mapping_term(evidence),
+                                interrupts_term(evidence),    tlb_refill_term(evidence),
+                                branch_refill_term(evidence), user_code_term(evidence)};
+  for (PricedTerm& term : terms) {
+    if (term.added_ns) {
+      term.added_ns = *term.added_ns * Uncertain::factor("carry-over", carry_over_doubt);
+    }
+  }
+  return terms;
+}
+
+// The added time as a fraction of side A's, from the CPU time of the side that was profiled.
+double increase_of(double added_ns, double cpu_ns, bool on_b) {
+  if (!on_b) return std::max(added_ns / cpu_ns, least_own_work - 1);
+  return cpu_ns / std::max(cpu_ns - added_ns, least_own_work * cpu_ns) - 1;
+}
+
+Term term_of(const PricedTerm& priced, double per_ns, double a_cpu_ns) {
+  const Uncertain& added = *priced.added_ns;
+  Term term;
+  term.name = priced.name;
+  term.share = added.value() * per_ns;
+  term.low = added.low() * per_ns;
+  term.high = added.high() * per_ns;
+  if (priced.events) term.events_per_cpu_second = *priced.events / a_cpu_ns * 1e9;
+  if (priced.events > 0) term.cost_ns = added.value() / *priced.events;
+  term.priced_from = added.sources();
+  std::erase_if(term.priced_from,
+                [](const std::string& source) { return source.find('/') == std::string::npos; });
+  return term;
+}
+
+// What LEBench or lmbench would lead one to: each count times its simplest fixture.
+double events_times_cost_ns(const Evidence& evidence) {
+  const Prices& prices = evidence.prices;
+  double ns = evidence.workload.syscalls.value_or(0).value() * prices.entry().value();
+  if (const FixtureCost* pipe = prices.costs().find("switch/pipe/peer=process");
+      pipe != nullptr && pipe->switches > 0) {
+    ns += evidence.profile.count(count_key::context_switches).value_or(0) *
+          (pipe->added_ns - (pipe->syscalls * prices.entry())).value() / pipe->switches;
+  }
+  if (const FixtureCost* fault = prices.costs().find("fault/anon");
+      fault != nullptr && fault->faults > 0) {
+    ns += evidence.workload.faults.value_or(0).value() * fault->added_ns.value() / fault->faults;
+  }
+  return ns;
+}
+
+WorkloadPlace place_of(const Evidence& evidence, double a_cpu_ns) {
+  const Workload& workload = evidence.workload;
+  const auto rate = [&](const Uncertain& events) { return events.value() / a_cpu_ns * 1e9; };
+  WorkloadPlace place;
+  place.transport = workload.transport;
+  if (workload.syscalls) {
+    place.syscalls_per_cpu_second = rate(*workload.syscalls);
+    place.entries_per_cpu_second = rate(workload.entries() + workload.interrupts.value_or(0));
+  }
+  if (const auto pages = pages_between_entries(evidence)) place.pages = pages->value();
+  if (workload.switches) {
+    place.process_switches_per_cpu_second = rate(workload.switches->process);
+    if (const auto functions = functions_between(evidence, workload.switches->process.value())) {
+      place.functions = functions->value();
+    }
+  }
+  return place;
+}
+
+bool b_has_more(const ProtectionChange& change) {
+  int balance = 0;
+  for (const auto& entry : change.directions) balance += entry.second;
+  return balance >= 0;
+}
+
+void add_prediction(Explanation& explanation, const Evidence& evidence, const Pricing& pricing,
+                    bool on_b) {
+  const std::vector<PricedTerm> terms = priced_terms(evidence);
+  Uncertain added_ns;
+  for (const PricedTerm& term : terms) {
+    added_ns = added_ns + term.added_ns.value_or(0) + unpriced_doubt(term, evidence.change);
+    if (const auto needed = needed_for(term, pricing, evidence.change)) {
+      explanation.missing_terms.push_back(term.name);
+      explanation.missing_because[term.name] = *needed;
+    }
+  }
+  if (!std::isfinite(added_ns.low()) || !std::isfinite(added_ns.high())) {
+    throw BadInput("the profile's counts are too large to be real: check the file");
+  }
+
+  const double cpu_ns = evidence.workload.cpu_ns;
+  const auto increase = [&](double ns) { return increase_of(ns, cpu_ns, on_b); };
+  const double estimate = increase(added_ns.value());
+  explanation.cpu_increase = {estimate, increase(added_ns.low()), increase(added_ns.high())};
+  if ((on_b ? added_ns.value() : -added_ns.value()) > (1 - least_own_work) * cpu_ns) {
+    explanation.warnings.push_back(
+        {"cost_exceeds_time",
+         "These costs would take up all of the profile's CPU time, so the figure is only a limit. "
+         "Check the profile's side and its CPU time, or profile the less protected side."});
+  }
+
+  const double a_cpu_ns = on_b ? cpu_ns / (1 + estimate) : cpu_ns;
+  const double per_ns = estimate == 0 ? 1 / a_cpu_ns : estimate / added_ns.value();
+  for (const PricedTerm& term : terms) {
+    if (term.added_ns) explanation.terms.push_back(term_of(term, per_ns, a_cpu_ns));
+  }
+  std::stable_sort(explanation.terms.begin(), explanation.terms.end(),
+                   [](const Term& a, const Term& b) { return std::abs(a.share) > std::abs(b.share); });
+  explanation.events_times_cost = increase(events_times_cost_ns(evidence));
+  explanation.workload = place_of(evidence, a_cpu_ns);
+  explanation.remedies = remedies_for(
+      evidence, (b_has_more(evidence.change) ? pricing.b : pricing.a).host, a_cpu_ns);
+  if (const double calls = evidence.workload.syscalls.value_or(0).value();
+      explanation.rehearsal_toll_ns && calls > 0) {
+    explanation.rehearsal_toll_ns = std::abs(added_ns.value()) / calls;
+  }
+}
+
+}  // namespace
+
+Explanation explain(const Pricing& pricing) {
+  const ProtectionChange change = change_between(pricing.a, pricing.b);
+  Explanation explanation;
+  explanation.a = pricing.a_label;
+  explanation.b = pricing.b_label;
+  explanation.changed = change.names();
+  explanation.costs = pricing.source;
+  explanation.emulated = pricing.emulated;
+  explanation.warnings = pricing.warnings;
+  warn_of_unvalidated(change, explanation.warnings);
+  explanation.entry_cost_ns = Prices(pricing.costs, change.toll_ns).entry().value();
+  if (pricing.source == "estimated") {
+    explanation.rehearsal_toll_ns = std::abs(*explanation.entry_cost_ns);
+  }
+  return explanation;
+}
+
+Explanation explain(const Profile& profile, const Pricing& pricing, std::optional<bool> on_b) {
+  Explanation explanation = explain(pricing);
+  const ProtectionChange change = change_between(pricing.a, pricing.b);
+  const Prices prices(pricing.costs, change.toll_ns);
+  const Workload workload = workload_of(profile, prices.cheapest_call_ns());
+  if (!workload.syscalls && !workload.switches && !workload.faults) {
+    throw BadInput(
+        "the profile counts no system calls, context switches or page faults: take one with "
+        "`ktoll profile`");
+  }
+  Warnings of_side;
+  const bool recorded_on_b = profiled_on_b(profile, pricing.a, pricing.b, of_side);
+  if (on_b) std::erase_if(of_side, [](const Warning& each) { return each.code == "profile_side"; });
+  for (const Warnings* more : {&std::as_const(of_side), &profile.warnings, &workload.warnings}) {
+    for (const Warning& warning : *more) warn_once(explanation.warnings, warning);
+  }
+  explanation.target = profile.target;
+  explanation.profile_side = on_b.value_or(recorded_on_b) ? "b" : "a";
+  add_prediction(explanation, {profile, workload, prices, change}, pricing,
+                 on_b.value_or(recorded_on_b));
+  return explanation;
+}
+
+Explanation explain(const Profile& profile, const Side& a, const Side& b) {
+  return explain(profile, measured_pricing(a, b));
+}
+
+}  // namespace ktoll

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/model/terms.h"
+
+// Where a workload stands on the axes of the tlb and branch sweeps.
+namespace ktoll {
+
+// Distinct pages that it uses between two entries and has used before. Absent without entries.
+std::optional<Uncertain> pages_between_entries(const Evidence& evidence);
+
+// The same between two changes of address space.
+std::optional<Uncertain> pages_between_switches(const Evidence& evidence);
+
+// The distinct code that it runs between two of `events`, in branch/burst's functions.
+std::optional<Uncertain> functions_between(const Evidence& evidence, double events);
+
+}  // namespace ktoll

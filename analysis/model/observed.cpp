@@ -1,0 +1,210 @@
+#include "analysis/model/observed.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "records/error.h"
+#include "records/study.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// A database's own work between two entries. The busiest servers in the validation table stay
+// above the first figure; below the second, even a bare read of a cached file hardly fits.
+constexpr double plausible_work_ns = 2000;
+constexpr double implausible_work_ns = 1000;
+
+// Below this part of a loss, the mitigations are not its cause.
+constexpr double least_part_explained = 1.0 / 3;
+
+constexpr const char* throughput_assumption =
+    "the server was bound by CPU on both sides, so that CPU time for an operation is the inverse "
+    "of throughput";
+constexpr const char* latency_assumption =
+    "latency is all CPU time, with no queue and no wait for disk or network";
+
+const Row* find_row(const std::vector<Row>& rows, const std::string& name, std::string_view metric) {
+  const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
+    return row.name == name && row.metric == metric && row.ratio;
+  });
+  return found == rows.end() ? nullptr : &*found;
+}
+
+ObservedLoss loss_from(const Row& row, std::string assumption) {
+  const bool inverse = row.better_when == BetterWhen::higher;
+  const auto increase = [&](double ratio) { return (inverse ? 1 / ratio : ratio) - 1; };
+  ObservedLoss loss{.name = row.name,
+                    .metric = row.metric,
+                    .assumption = std::move(assumption),
+                    .a = row.a,
+                    .b = row.b,
+                    .cpu_increase = increase(*row.ratio)};
+  if (row.ratio_low > 0 && row.ratio_high) {
+    loss.cpu_increase_low = increase(inverse ? *row.ratio_high : *row.ratio_low);
+    loss.cpu_increase_high = increase(inverse ? *row.ratio_low : *row.ratio_high);
+  }
+  return loss;
+}
+
+// From the best evidence of CPU time that the test has.
+std::vector<ObservedLoss> losses_of_test(const std::vector<Row>& rows, const std::string& name,
+                                         bool throttled) {
+  if (const Row* cpu = find_row(rows, name, cpu_per_op_metric)) return {loss_from(*cpu, "")};
+  if (const Row* rate = find_row(rows, name, "throughput_ops"); rate != nullptr && !throttled) {
+    return {loss_from(*rate, throughput_assumption)};
+  }
+  std::vector<ObservedLoss> losses;
+  for (const Row& row : rows) {
+    if (!row.ratio || (row.name != name && !row.name.starts_with(name + "/"))) continue;
+    if (!throttled && row.better_when == BetterWhen::higher) {
+      return {loss_from(row, throughput_assumption)};
+    }
+    if (row.metric == "latency_mean_us") {
+      losses.push_back(loss_from(row, std::string(latency_assumption) +
+                                          (throttled ? " (the rate was fixed, so throughput shows "
+                                                       "nothing)"
+                                                     : "")));
+    }
+  }
+  return losses;
+}
+
+CpuIncrease turned_round(const CpuIncrease& increase) {
+  const auto back = [](double x) { return (1 / std::max(1 + x, 0.01)) - 1; };
+  return {back(increase.estimate), back(increase.high), back(increase.low)};
+}
+
+std::string finding_of(const ObservedLoss& loss, const CpuIncrease& predicted, bool bound) {
+  const double low = loss.cpu_increase_low.value_or(loss.cpu_increase);
+  const double high = loss.cpu_increase_high.value_or(loss.cpu_increase);
+  if (bound && low > 0 && low <= predicted.high) return "within_bound";
+  if (high < predicted.low) return "less_than_predicted";
+  if (low <= predicted.high) {
+    return low <= 0 && high >= 0 ? "no_slowdown" : "explained";
+  }
+  if (low <= 0) return "no_slowdown";
+  return predicted.high < least_part_explained * loss.cpu_increase ? "not_these_mitigations"
+                                                                   : "partly_explained";
+}
+
+void find_needed_rate(ObservedLoss& loss, double entry_ns) {
+  if (!(loss.cpu_increase > 0)) {
+    loss.finding = "no_slowdown";
+  } else if (!(entry_ns > 0)) {
+    loss.finding = "not_these_mitigations";
+  } else {
+    const double work_ns = entry_ns / loss.cpu_increase;
+    loss.entries_needed_per_second = 1e9 / (work_ns + entry_ns);
+    loss.finding = work_ns >= plausible_work_ns     ? "plausible"
+                   : work_ns >= implausible_work_ns ? "doubtful"
+                                                    : "implausible";
+  }
+}
+
+std::vector<std::string> values_of(const std::vector<Host>& hosts,
+                                   std::optional<std::string> Host::* field) {
+  std::set<std::string> values;
+  for (const Host& host : hosts) {
+    if (host.*field) values.insert(*(host.*field));
+  }
+  return {values.begin(), values.end()};
+}
+
+}  // namespace
+
+std::vector<ObservedLoss> losses_between(const Side& before, const Side& after, Warnings& warnings) {
+  for (const Side* side : {&before, &after}) {
+    if (!side->observed.empty()) continue;
+    throw BadInput(side->label + " holds no load generator's results, which --observed takes");
+  }
+  const Comparison comparison = compare({before, after});
+  for (const Warning& warning : comparison.warnings) {
+    warn_once(warnings, {warning.code, "Observed: " + warning.message});
+  }
+  std::set<std::string> throttled;
+  for (const Side* side : {&before, &after}) {
+    for (const ObservedRun& run : side->observed) {
+      if (run.throttled) throttled.insert(run.name);
+    }
+  }
+  std::vector<ObservedLoss> losses;
+  std::set<std::string> seen;
+  for (const ObservedRun& run : before.observed) {
+    if (!seen.insert(run.name).second) continue;
+    const auto more = losses_of_test(comparison.rows, run.name, throttled.contains(run.name));
+    losses.insert(losses.end(), more.begin(), more.end());
+  }
+  if (losses.empty()) {
+    throw BadInput(fmt::format("'{}' and '{}' share no CPU time, free throughput or mean latency",
+                               before.label, after.label));
+  }
+  return losses;
+}
+
+ObservedLoss loss_of_throughput(double loss) {
+  if (!(loss >= 0 && loss < 1)) throw BadInput("a loss of throughput is from 0% to under 100%");
+  return {.name = fmt::format("{:.4g}% less throughput", loss * 100),
+          .metric = "throughput_ratio",
+          .assumption = throughput_assumption,
+          .a = 1,
+          .b = 1 - loss,
+          .cpu_increase = loss / (1 - loss)};
+}
+
+void hold_against(Explanation& explanation, std::vector<ObservedLoss> losses, bool b_came_first) {
+  for (ObservedLoss& loss : losses) {
+    if (!explanation.cpu_increase) {
+      find_needed_rate(loss, explanation.entry_cost_ns.value_or(0) * (b_came_first ? -1 : 1));
+      continue;
+    }
+    const CpuIncrease predicted =
+        b_came_first ? turned_round(*explanation.cpu_increase) : *explanation.cpu_increase;
+    const bool bound = explanation.costs == "bound";
+    loss.finding = finding_of(loss, predicted, bound);
+    loss.explained = bound ? std::clamp(loss.cpu_increase, 0.0, predicted.high) : predicted.estimate;
+    loss.unexplained = loss.cpu_increase - *loss.explained;
+  }
+  explanation.observed = std::move(losses);
+}
+
+void suggest_other_causes(Explanation& explanation, const std::vector<Host>& hosts,
+                          const std::optional<Profile>& profile) {
+  const std::set<std::string> short_of{"partly_explained", "not_these_mitigations", "doubtful",
+                                       "implausible"};
+  if (std::none_of(explanation.observed.begin(), explanation.observed.end(),
+                   [&](const ObservedLoss& loss) { return short_of.contains(loss.finding); })) {
+    return;
+  }
+  std::vector<std::string>& causes = explanation.other_causes;
+  const auto kernels = values_of(hosts, &Host::kernel);
+  causes.push_back(kernels.size() > 1
+                       ? "The kernel differs: " + join_as_prose(kernels) + "."
+                       : "A new kernel brings more than mitigations: check `uname -r` on both sides.");
+  const auto clocks = values_of(hosts, &Host::clock_source);
+  const std::set<std::string> slow_clocks{"xen", "hpet", "acpi_pm", "jiffies"};
+  if (clocks.size() > 1) {
+    causes.push_back("The clock source differs: " + join_as_prose(clocks) + ".");
+  } else if (!clocks.empty() && slow_clocks.contains(clocks.front())) {
+    causes.push_back("The clock source is " + clocks.front() +
+                     ", with which each reading of the time may enter the kernel.");
+  }
+  if ((profile && profile->speculation && profile->speculation->seccomp == true) ||
+      std::any_of(hosts.begin(), hosts.end(), [](const Host& host) { return host.seccomp == true; })) {
+    causes.emplace_back(
+        "A seccomp filter is in place. It taxes every call, and before Linux 5.16 also turns on SSBD "
+        "and STIBP.");
+  }
+  auto hypervisors = values_of(hosts, &Host::hypervisor);
+  const bool bare_metal = std::erase(hypervisors, "none") > 0 && hypervisors.empty();
+  if (!bare_metal) {
+    causes.push_back((hypervisors.empty() ? "In a guest," : "This is a guest (" + join_as_prose(hypervisors) + "):") +
+                     " the hypervisor's own patches tax exits, disk and network, and cannot be seen "
+                     "from inside.");
+  }
+}
+
+}  // namespace ktoll

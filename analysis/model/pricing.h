@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/compare/compare.h"
+#include "analysis/model/protection.h"
+#include "analysis/model/suite_costs.h"
+
+namespace ktoll {
+
+// Two configurations and what going from one to the other adds to each benchmark.
+struct Pricing {
+  std::string a_label;
+  std::string b_label;
+  Configuration a;
+  Configuration b;
+  SuiteCosts costs;
+  std::string source = "measured";  // as Explanation::costs
+  bool emulated = false;
+  Warnings warnings;
+};
+
+// Throws BadInput where a side holds no run of the suite.
+Pricing measured_pricing(const Side& a, const Side& b);
+
+}  // namespace ktoll

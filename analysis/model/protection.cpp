@@ -1,0 +1,123 @@
+#include "analysis/model/protection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/compare/configuration.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// What docs/validation.md holds against real servers on real hardware; STIBP comes with IBPB.
+const std::set<std::string> validated{"toll", "ibpb", "stibp", "ssbd"};
+
+// Under its setting, in the form that `compare` tells states apart in.
+Run as_run(const Configuration& configuration) {
+  Run run;
+  run.host = configuration.host;
+  run.setting = configuration.setting;
+  apply_setting(run.host, run.setting);
+  return run;
+}
+
+// 0 off, 1 there for a process that asks, 2 in effect.
+int strength(const Host& host, const std::string& name) {
+  // Without them, PTI flushes more.
+  if (name == "pcid") return host.cpu.pcid == true ? 0 : 2;
+  if (name == "invpcid") return host.cpu.invpcid == true ? 0 : 2;
+  if (state_of(host.mitigations, name) != State::on) return 0;
+  return mode_of(host.mitigations, name) == "conditional" ? 1 : 2;
+}
+
+double toll_of(const Setting& setting) {
+  return setting.toll_reached_ns.value_or(setting.toll_ns.value_or(0));
+}
+
+void warn_of_other_host(const Host& profiled, const Host& measured, Warnings& warnings) {
+  const auto check = [&](const char* code, const char* what, const std::optional<std::string>& own,
+                         const std::optional<std::string>& other) {
+    if (!own || !other || *own == *other) return;
+    warn_once(warnings, {code, fmt::format("The profile's {} is {}, and that of the runs is {}. "
+                                           "Costs may not carry over; prefer runs from a like host.",
+                                           what, *own, *other)});
+  };
+  check("different_cpu", "CPU", profiled.cpu.model_name, measured.cpu.model_name);
+  check("different_cpu", "microcode", profiled.cpu.microcode, measured.cpu.microcode);
+  check("different_kernel", "kernel", profiled.kernel, measured.kernel);
+  check("different_host", "hypervisor", profiled.hypervisor, measured.hypervisor);
+}
+
+}  // namespace
+
+std::vector<std::string> ProtectionChange::names() const {
+  std::vector<std::string> all;
+  all.reserve(directions.size());
+  for (const auto& entry : directions) all.push_back(entry.first);
+  return all;
+}
+
+bool in_effect(const Configuration& configuration, const std::string& name) {
+  return strength(as_run(configuration).host, name) == 2;
+}
+
+ProtectionChange change_between(const Configuration& a, const Configuration& b) {
+  const Run before = as_run(a);
+  const Run after = as_run(b);
+  ProtectionChange change;
+  for (const std::string& name : changed_mitigations(before, after)) {
+    change.directions[name] =
+        std::clamp(strength(after.host, name) - strength(before.host, name), -1, 1);
+  }
+  if (change.has("toll")) {
+    change.toll_ns = toll_of(b.setting) - toll_of(a.setting);
+    change.directions["toll"] = change.toll_ns > 0 ? 1 : -1;
+  }
+  return change;
+}
+
+bool profiled_on_b(const Profile& profile, const Configuration& a, const Configuration& b,
+                   Warnings& warnings) {
+  if (!profile.host && !profile.setting) {
+    warnings.push_back({"profile_side",
+                        "The profile does not record its mitigations, so it is taken to come from "
+                        "side A; give --profile-side b if it does not."});
+    return false;
+  }
+  const auto differences = [&](const Configuration& side) {
+    return change_between({profile.host.value_or(side.host), profile.setting.value_or(side.setting)},
+                          side)
+        .names();
+  };
+  const auto from_a = differences(a);
+  const auto from_b = differences(b);
+  const auto same_kernel = [&](const Configuration& side) {
+    return profile.host && profile.host->kernel == side.host.kernel;
+  };
+  const bool on_b = from_b.size() == from_a.size() ? same_kernel(b) && !same_kernel(a)
+                                                   : from_b.size() < from_a.size();
+  if (const auto& nearest = on_b ? from_b : from_a; !nearest.empty()) {
+    warnings.push_back({"profile_side",
+                        fmt::format("The profile's state is neither side's. It is taken to come "
+                                    "from side {}, from which it differs in {}.",
+                                    on_b ? "B" : "A", join_as_prose(nearest))});
+  }
+  if (profile.host) warn_of_other_host(*profile.host, (on_b ? b : a).host, warnings);
+  return on_b;
+}
+
+void warn_of_unvalidated(const ProtectionChange& change, Warnings& warnings) {
+  std::vector<std::string> names = change.names();
+  std::erase_if(names, [](const std::string& name) { return validated.contains(name); });
+  if (names.empty()) return;
+  warnings.push_back(
+      {"not_validated",
+       fmt::format("The model's price for {} has not been held against a database on real "
+                   "hardware: the validation table covers a toll, IBPB and SSBD{}. `ktoll study` "
+                   "checks it on this host.",
+                   join_as_prose(names), change.has("pti") ? ", and PTI only in an emulator" : "")});
+}
+
+}  // namespace ktoll

@@ -1,0 +1,85 @@
+#include "analysis/model/remedies.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ktoll {
+namespace {
+
+// Less than this much of the CPU time is not worth an operator's afternoon.
+constexpr double smallest_saving = 0.005;
+
+double size_of(const PricedTerm& term) { return std::abs(term.added_ns.value_or(0).value()); }
+
+double batching_ns(const Evidence& evidence) {
+  double talking = evidence.workload.call_mix.empty() ? 1 : 0;
+  for (const auto& [call_class, share] : evidence.workload.call_mix) {
+    if (call_class != "mapping" && call_class != "futex" && call_class != "other") talking += share;
+  }
+  return talking * (size_of(entries_term(evidence)) + size_of(tlb_refill_term(evidence))) / 2;
+}
+
+// What its changes of address space cost, over what they would as switches from idle.
+double changing_space_ns(const Evidence& evidence) {
+  if (!evidence.workload.switches) return 0;
+  Workload apart = evidence.workload;
+  apart.switches->idle = apart.switches->idle + apart.switches->process;
+  apart.switches->process = 0;
+  return size_of(switches_term(evidence)) + size_of(branch_refill_term(evidence)) -
+         size_of(switches_term({evidence.profile, apart, evidence.prices, evidence.change}));
+}
+
+// The part of its changes of address space that involve another program.
+std::optional<double> stranger_share(const Profile& profile) {
+  const auto in = profile.count(count_key::address_space_switches_in);
+  const auto out = profile.count(count_key::address_space_switches_out);
+  if (!in || !out || *in == 0) return std::nullopt;
+  return std::min(*out / *in, 1.0);
+}
+
+double placement_ns(const Evidence& evidence) {
+  const auto strangers = stranger_share(evidence.profile);
+  // Several processes of its own would go on taking turns on whatever cores they had.
+  const bool crowded = evidence.profile.processes > 1 && evidence.profile.busy_threads > 1;
+  return strangers && !crowded ? *strangers * changing_space_ns(evidence) : 0;
+}
+
+double pooling_ns(const Evidence& evidence) {
+  const auto strangers = stranger_share(evidence.profile);
+  if (!strangers || !(evidence.profile.processes > 1)) return 0;
+  return (1 - *strangers) * changing_space_ns(evidence);
+}
+
+double huge_pages_ns(const Evidence& evidence) {
+  const PricedTerm huge = tlb_refill_term(evidence, "2m");
+  if (!huge.added_ns) return 0;
+  const double small_share = 1 - evidence.profile.huge_page_share.value_or(0);
+  return small_share * (size_of(tlb_refill_term(evidence)) - size_of(huge));
+}
+
+}  // namespace
+
+std::vector<Remedy> remedies_for(const Evidence& evidence, const Host& protected_host,
+                                 double a_cpu_ns) {
+  std::vector<Remedy> remedies;
+  const auto offer = [&](const char* name, const char* advice, double saved_ns) {
+    const double saving = saved_ns / a_cpu_ns;
+    if (saving >= smallest_saving) remedies.push_back({name, advice, saving});
+  };
+  offer("batching", "Halve its reads, writes and polls by pipelining or batching requests",
+        batching_ns(evidence));
+  offer("placement", "Give it cores that no other process uses, its clients included",
+        placement_ns(evidence));
+  offer("pooling", "Pool its connections, so that each core serves one process",
+        pooling_ns(evidence));
+  offer("huge_pages", "Put its memory on huge pages", huge_pages_ns(evidence));
+  if ((evidence.change.has("pti") || evidence.change.has("pcid")) && protected_host.cpu.pcid == false) {
+    offer("pcid", "Use a CPU model or guest that has PCID, and boot without nopcid",
+          size_of(tlb_refill_term(evidence)));
+  }
+  std::stable_sort(remedies.begin(), remedies.end(),
+                   [](const Remedy& a, const Remedy& b) { return a.saving > b.saving; });
+  return remedies;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,85 @@
+#include "analysis/model/uncertain.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ktoll {
+
+Uncertain Uncertain::between(const std::string& source, double low, double value, double high) {
+  Uncertain number(value);
+  number.ends_[source] = {low, high};
+  return number;
+}
+
+Uncertain Uncertain::factor(const std::string& source, double fraction) {
+  return between(source, 1 - fraction, 1, 1 + fraction);
+}
+
+std::vector<std::string> Uncertain::sources() const {
+  std::vector<std::string> names;
+  names.reserve(ends_.size());
+  for (const auto& source : ends_) names.push_back(source.first);
+  return names;
+}
+
+double Uncertain::reach(double direction) const {
+  double total = 0;
+  for (const auto& [source, at] : ends_) {
+    total = std::hypot(total,
+                       std::max({0.0, direction * (at[0] - value_), direction * (at[1] - value_)}));
+  }
+  return total;
+}
+
+std::array<double, 2> Uncertain::ends(const std::string& source) const {
+  const auto found = ends_.find(source);
+  return found == ends_.end() ? std::array{value_, value_} : found->second;
+}
+
+Uncertain Uncertain::through(const std::function<double(double)>& function) const {
+  return combine(*this, 0, [&](double x, double) { return function(x); });
+}
+
+Uncertain Uncertain::combine(const Uncertain& a, const Uncertain& b,
+                             const std::function<double(double, double)>& function) {
+  Uncertain result(function(a.value_, b.value_));
+  for (const Uncertain* operand : {&a, &b}) {
+    for (const auto& source : operand->ends_) {
+      const auto x = a.ends(source.first);
+      const auto y = b.ends(source.first);
+      result.ends_[source.first] = {function(x[0], y[0]), function(x[1], y[1])};
+    }
+  }
+  return result;
+}
+
+Uncertain operator+(const Uncertain& a, const Uncertain& b) {
+  return Uncertain::combine(a, b, std::plus<>());
+}
+
+Uncertain operator-(const Uncertain& a, const Uncertain& b) {
+  return Uncertain::combine(a, b, std::minus<>());
+}
+
+Uncertain operator*(const Uncertain& a, const Uncertain& b) {
+  return Uncertain::combine(a, b, std::multiplies<>());
+}
+
+Uncertain operator/(const Uncertain& a, const Uncertain& b) {
+  return Uncertain::combine(a, b, std::divides<>());
+}
+
+Uncertain smaller_of(const Uncertain& a, const Uncertain& b) {
+  return Uncertain::combine(a, b, [](double x, double y) { return std::min(x, y); });
+}
+
+Uncertain beyond_noise(const Uncertain& difference) {
+  const double value = difference.value();
+  const double noise = value > 0 ? value - difference.low() : difference.high() - value;
+  if (!(noise > 0)) return difference;
+  const double kept = std::clamp(2 * (std::abs(value) / noise - 0.75), 0.0, 1.0);
+  // What was dropped may still be there, so half of the doubt stays.
+  return (kept * value) + ((difference - value) * ((1 + kept) / 2));
+}
+
+}  // namespace ktoll

@@ -1,0 +1,169 @@
+#include "analysis/model/explain.h"
+
+#include <cmath>
+
+#include "analysis/model/assumed.h"
+#include "analysis/model/observed.h"
+#include "analysis/model/outlook.h"
+#include "analysis/render/explanation_text.h"
+#include "cli/command.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "cli/shared_options.h"
+#include "records/quantity.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// True for the second of an option's two words.
+std::optional<bool> choice(const std::optional<std::string>& given, const std::string& option,
+                           const std::string& no, const std::string& yes) {
+  if (!given) return std::nullopt;
+  if (*given != no && *given != yes) {
+    throw BadInput(option + " takes " + no + " or " + yes + ", and not '" + *given + "'");
+  }
+  return *given == yes;
+}
+
+class Explain : public Command {
+ public:
+  void declare(CommandLine& line) override {
+    line.add("sides", sides_, "Runs A and B, each a file, a folder or a label; A alone with --assume")
+        .value_name("SIDE");
+    line.add("--profile", profile_, "The workload: from ktoll profile, perf stat or strace -c")
+        .value_name("FILE");
+    line.add("--cpu-seconds", cpu_seconds_, "Its user and kernel CPU time, where the profile has none")
+        .value_name("S");
+    line.add("--profile-side", profile_side_, "Where it was taken, if it does not record that")
+        .value_name("a|b");
+    line.add("--assume", assume_, "Estimate side B, with the mitigations on or off")
+        .value_name("on|off");
+    line.add("--cpu", cpu_, "With --assume: take this CPU's published cycles, such as Broadwell")
+        .value_name("NAME");
+    line.add("--only", only_, "With --assume: change only these of pti, verw, retpoline and ibpb")
+        .value_name("LIST");
+    line.add("--observed", observed_, "A load generator's results before and after")
+        .value_name("FILE")
+        .count(2);
+    line.add("--loss", losses_, "A loss of throughput that was observed, such as 30%")
+        .value_name("PERCENT")
+        .repeated();
+    results_.declare(line);
+  }
+
+  ExitCode run(Output& output) override {
+    const std::optional<bool> assumed_on = choice(assume_, "--assume", "off", "on");
+    check_usage();
+    const std::optional<Profile> profile = read_profile();
+    const std::vector<Side> sides = read_sides();
+    Explanation explanation = predict(profile, sides, assumed_on);
+    // Whoever has to assume "off" can only have seen it before the patches.
+    hold_against(explanation, read_losses(explanation.warnings), assumed_on == false);
+    suggest_other_causes(explanation, hosts_of(profile, sides), profile);
+    if (profile) add_capacity(explanation, *profile);
+    output.result(explanation, explanation_text);
+    return ExitCode::done;
+  }
+
+ private:
+  void check_usage() const {
+    if (!assume_ && (cpu_ || only_)) throw BadInput("--cpu and --only go with --assume on|off");
+    if (!profile_ && (cpu_seconds_ || profile_side_)) {
+      throw BadInput("--cpu-seconds and --profile-side go with --profile");
+    }
+    if (!profile_ && !assume_ && observed_.empty() && losses_.empty()) {
+      throw BadInput(
+          "there is nothing to explain: give --profile FILE from `ktoll profile`, or a slowdown "
+          "with --observed BEFORE AFTER or --loss");
+    }
+    if (sides_.empty() && !(assume_ && (cpu_ || profile_))) {
+      throw BadInput("name the runs A and B, or A with --assume on|off; `ktoll run` makes one");
+    }
+  }
+
+  [[nodiscard]] std::optional<Profile> read_profile() const {
+    if (!profile_) return std::nullopt;
+    Profile profile = load_profile(*profile_);
+    if (cpu_seconds_) {
+      if (!(*cpu_seconds_ > 0) || !std::isfinite(*cpu_seconds_)) {
+        throw BadInput("--cpu-seconds must be more than 0");
+      }
+      profile.cpu_seconds = cpu_seconds_;
+      profile.overhead_seconds.reset();
+    }
+    return profile;
+  }
+
+  [[nodiscard]] std::vector<Side> read_sides() const {
+    if (sides_.empty()) return {};
+    std::vector<Side> sides = load_sides(sides_, results_.path());
+    if (assume_ && sides.size() != 1) {
+      throw BadInput("--assume stands in for run B: give run A alone, or leave --assume out");
+    }
+    if (!assume_ && sides.size() != 2) {
+      throw BadInput("explain takes two runs, A and B, or A alone with --assume on|off");
+    }
+    return sides;
+  }
+
+  [[nodiscard]] Explanation predict(const std::optional<Profile>& profile,
+                                    const std::vector<Side>& sides,
+                                    std::optional<bool> assumed_on) const {
+    const std::optional<bool> on_b = choice(profile_side_, "--profile-side", "a", "b");
+    if (!assumed_on) {
+      const Pricing pricing = measured_pricing(sides.front(), sides.back());
+      return profile ? explain(*profile, pricing, on_b) : explain(pricing);
+    }
+    Assumption assumption{.on = *assumed_on, .cpu = cpu_};
+    if (only_) {
+      for (const std::string_view name : split(*only_, ",")) assumption.only.emplace_back(trim(name));
+    }
+    return explain_assumed(profile, sides.empty() ? std::nullopt : std::optional(sides.front()),
+                           assumption, on_b);
+  }
+
+  [[nodiscard]] std::vector<ObservedLoss> read_losses(Warnings& warnings) const {
+    std::vector<ObservedLoss> losses;
+    if (!observed_.empty()) {
+      const std::vector<Side> sides = load_sides(observed_, results_.path());
+      if (sides.size() != 2) throw BadInput("--observed takes one side before and one side after");
+      losses = losses_between(sides.front(), sides.back(), warnings);
+    }
+    for (const std::string& loss : losses_) losses.push_back(loss_of_throughput(parse_percentage(loss)));
+    return losses;
+  }
+
+  static std::vector<Host> hosts_of(const std::optional<Profile>& profile,
+                                    const std::vector<Side>& sides) {
+    std::vector<Host> hosts;
+    for (const Side& side : sides) {
+      hosts.push_back(side.runs.front().host);
+      // A toll is our own filter, and has been priced.
+      if (side.runs.front().setting.toll_ns) hosts.back().seccomp.reset();
+    }
+    if (profile && profile->host) hosts.push_back(*profile->host);
+    return hosts;
+  }
+
+  std::vector<std::string> sides_;
+  std::optional<std::string> profile_;
+  std::optional<double> cpu_seconds_;
+  std::optional<std::string> profile_side_;
+  std::optional<std::string> assume_;
+  std::optional<std::string> cpu_;
+  std::optional<std::string> only_;
+  std::vector<std::string> observed_;
+  std::vector<std::string> losses_;
+  ResultsFolder results_;
+};
+
+const CommandRegistration<Explain> registration{{
+    .name = "explain",
+    .rank = 100,
+    .summary = "Predict what the mitigations cost a workload, term by term",
+    .example = "ktoll explain --profile redis.json off.json on.json",
+}};
+
+}  // namespace
+}  // namespace ktoll
