@@ -160,7 +160,7 @@ class Explain : public Command {
 
 const CommandRegistration<Explain> registration{{
     .name = "explain",
-    .rank = 100,
+    .rank = 110,
     .summary = "Predict what the mitigations cost a workload, term by term",
     .example = "ktoll explain --profile redis.json off.json on.json",
 }};

@@ -3,6 +3,7 @@ cli_sources = files(
   'ab.cpp',
   'command.cpp',
   'compare.cpp',
+  'explain.cpp',
   'gate_option.cpp',
   'run.cpp',
   'with.cpp',

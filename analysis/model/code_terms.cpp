@@ -31,15 +31,15 @@ Curve entry_refill_curve(const Prices& prices, const std::string& page_size) {
   return curve;
 }
 
-// What each switch of a ping-pong loses with work between, over what it loses with none.
+// What each piece of work in a round trip loses, over what the round trip loses with none.
 Curve switch_refill_curve(const SuiteCosts& costs, const std::vector<SweptFixture>& points,
-                          const FixtureCost* bare) {
+                          const FixtureCost* bare, double pieces) {
   Curve curve;
-  if (bare == nullptr || !(bare->switches > 0)) return curve;
+  if (bare == nullptr) return curve;
   for (const SweptFixture& point : points) {
     if (point.size == 0) continue;
     const Uncertain refill = costs.find(point.name)->added_ns - bare->added_ns;
-    curve.emplace_back(point.size, beyond_noise(refill / bare->switches));
+    curve.emplace_back(point.size, beyond_noise(refill / pieces));
   }
   return curve;
 }
@@ -50,7 +50,7 @@ Curve relearning_curve(const Evidence& evidence) {
   for (const char* by : {tcp ? "tcp" : "pipe", tcp ? "pipe" : "tcp"}) {
     const std::string suffix = std::string("/switch=") + by;
     Curve curve = switch_refill_curve(costs, costs.sweep("branch/burst/functions=", suffix),
-                                      costs.find("branch/burst/functions=0" + suffix));
+                                      costs.find("branch/burst/functions=0" + suffix), 1);
     if (!curve.empty()) return curve;
   }
   return {};
@@ -98,7 +98,7 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
 
   const SuiteCosts& costs = evidence.prices.costs();
   const Curve after_switch = switch_refill_curve(
-      costs, costs.sweep("switch/pipe/peer=process/pages="), costs.find("switch/pipe/peer=process"));
+      costs, costs.sweep("switch/pipe/peer=process/pages="), costs.find("switch/pipe/peer=process"), 2);
   if (const auto between = pages_between_switches(evidence);
       between && !after_switch.empty() && (evidence.change.has("pti") || evidence.change.has("pcid"))) {
     // The entry that made the switch has been charged one refill already.

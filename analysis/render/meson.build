@@ -1,6 +1,7 @@
 analysis_sources += files(
   'comparison_text.cpp',
   'capacity_text.cpp',
+  'explanation_text.cpp',
   'figures.cpp',
   'host_text.cpp',
   'import_text.cpp',
