@@ -1,4 +1,5 @@
 cli_sources = files(
+  'list.cpp',
   'capacity.cpp',
   'ab.cpp',
   'command.cpp',

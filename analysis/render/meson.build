@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'catalogue_text.cpp',
   'comparison_text.cpp',
   'capacity_text.cpp',
   'explanation_text.cpp',

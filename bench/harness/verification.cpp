@@ -31,6 +31,11 @@ Events count_events(const Batch& batch, std::int64_t operations, const Events& d
           .faults = usage.faults / each};
 }
 
+// The count goes into every row, where a call caught at an edge would look like a difference.
+bool has_exact_calls(const Events& declared, const Events& counted) {
+  return !declared.syscalls || !counted.syscalls || *declared.syscalls == *counted.syscalls;
+}
+
 }  // namespace
 
 SyscallCounter::SyscallCounter() {
@@ -72,9 +77,11 @@ Verification verify(const Case& benchmark, const Surroundings& surroundings,
     batch(2 * benchmark.period);
     // Other work on the host can add events to one attempt; a wrong declaration fails them all.
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
-      result.counted = count_events(batch, operations, benchmark.events, syscalls);
-      result.verified = agrees(benchmark.events, result.counted, operations);
-      if (result.verified != false) break;
+      const Events counted = count_events(batch, operations, benchmark.events, syscalls);
+      const auto verified = agrees(benchmark.events, counted, operations);
+      if (verified == false && result.verified == true) continue;
+      result = {counted, verified};
+      if (verified != false && has_exact_calls(benchmark.events, counted)) break;
     }
   });
   benchmark.run(loop);
