@@ -108,7 +108,7 @@ PricedTerm mapping_term(const Evidence& evidence) {
   }
   const Uncertain calls = *workload.syscalls * share_of_calls(workload, "mapping");
   term.added_ns = (calls * evidence.prices.call("mapping")) +
-                  surcharge(evidence, count_key::processes_started, "process/fork");
+                  surcharge(evidence, count_key::processes_started, "process/fork/bytes=0");
   term.events = calls.value();
   return term;
 }

@@ -147,7 +147,7 @@ std::optional<Uncertain> Prices::idle_switch() const {
 }
 
 std::optional<Uncertain> Prices::control_change() const {
-  const auto unlike = each_switch("switch/pipe/peer=unprotected_thread", "pipe");
+  const auto unlike = each_switch("switch/pipe/peer=thread/opted_in=one", "pipe");
   const auto alike = each_switch("switch/pipe/peer=thread", "pipe");
   if (!unlike || !alike) return std::nullopt;
   return beyond_noise(*unlike - *alike);
