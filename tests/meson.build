@@ -5,6 +5,7 @@ rapidcheck_dep = cpp.find_library('rapidcheck', has_headers: 'rapidcheck.h')
 unit_sources = {}
 subdir('records')
 subdir('probes')
+subdir('bench')
 subdir('analysis')
 subdir('lab')
 
@@ -17,7 +18,7 @@ foreach folder, sources : unit_sources
     executable(
       folder + '_test',
       sources,
-      dependencies: [lab_dep, gtest_dep, gmock_dep, rapidcheck_dep],
+      dependencies: [lab_dep, harness_dep, gtest_dep, gmock_dep, rapidcheck_dep],
       override_options: ['optimization=0'],
       build_by_default: false,
     ),

@@ -32,7 +32,8 @@ std::string catalogue_text(const Catalogue& catalogue) {
     if (group == groups.end()) {
       group = groups.emplace(group, heading, TextTable(std::vector<Column>(2)));
     }
-    group->second.add({(benchmark.quick ? "* " : "  ") + benchmark.name, description_of(benchmark)});
+    group->second.add(
+        {(benchmark.quick ? "* " : "  ") + benchmark.name, description_of(benchmark)});
   }
   std::string text =
       paragraph(count_of(static_cast<long>(catalogue.benchmarks.size()), "benchmark") +

@@ -18,7 +18,8 @@ struct CounterPlan {
 };
 
 // `events` is a comma list of libpfm4 names and of the default table's keys, or empty for that
-// whole table. Where kernel mode is hidden, keys end in _user. Throws BadInput for an unknown event.
+// whole table. Where kernel mode is hidden, keys end in _user. Throws BadInput for an unknown
+// event.
 CounterPlan plan_counters(const std::string& events);
 
 // Runs a group briefly and gives its counts; nothing where it was refused or did not fit.

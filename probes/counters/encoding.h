@@ -14,7 +14,8 @@ EventCode encode_event(const std::string& name);
 // Nothing where libpfm4 does not know the name on this CPU.
 std::optional<EventCode> find_event(const std::string& name);
 
-// libpfm4's names for this CPU's core PMUs, such as bdw_ep. A guest may still be unable to open one.
+// libpfm4's names for this CPU's core PMUs, such as bdw_ep. A guest may still be unable to open
+// one.
 std::vector<std::string> detected_pmus();
 
 }  // namespace ktoll
