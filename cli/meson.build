@@ -16,6 +16,7 @@ cli_sources = files(
   'guest_init.cpp',
   'main.cpp',
   'output.cpp',
+  'profile.cpp',
   'shared_options.cpp',
   'vm.cpp',
 )

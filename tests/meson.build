@@ -27,3 +27,5 @@ foreach folder, sources : unit_sources
     timeout: 300,
   )
 endforeach
+
+executable('known-load', 'known_load.cpp', dependencies: threads_dep)

@@ -7,5 +7,6 @@ analysis_sources += files(
   'host_text.cpp',
   'import_text.cpp',
   'run_text.cpp',
+  'profile_text.cpp',
   'text_layout.cpp',
 )

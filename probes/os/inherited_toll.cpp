@@ -13,15 +13,27 @@ namespace {
 
 constexpr const char* toll_variable = "KTOLL_TOLL";
 
+Setting parse_announcement(std::string_view announced) {
+  const auto words = split_words(announced);
+  if (words.size() != 2) return {};
+  return {.toll_ns = parse_number(words[0]), .toll_reached_ns = parse_number(words[1])};
+}
+
 }  // namespace
 
 Setting inherited_toll() {
   const char* announced = std::getenv(toll_variable);
   // An environment can be copied to a process that has no filter.
   if (announced == nullptr || ::prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) return {};
-  const auto words = split_words(announced);
-  if (words.size() != 2) return {};
-  return {.toll_ns = parse_number(words[0]), .toll_reached_ns = parse_number(words[1])};
+  return parse_announcement(announced);
+}
+
+Setting toll_in_environment(std::string_view environment) {
+  const std::string name = std::string(toll_variable) + '=';
+  for (const auto entry : split(environment, std::string_view("", 1))) {
+    if (entry.starts_with(name)) return parse_announcement(entry.substr(name.size()));
+  }
+  return {};
 }
 
 void announce_toll(double asked_ns, double reached_ns) {

@@ -6,9 +6,12 @@
 #include <optional>
 #include <string>
 
+#include "probes/os/child.h"
 #include "records/profile.h"
 
 namespace ktoll {
+
+class Recording;
 
 // A process with all its threads and descendants, or else a cgroup with those below it.
 struct ProfileTarget {
@@ -36,8 +39,13 @@ class Profiler {
   Profile finish();
 
  private:
-  class Session;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<Recording> recording_;
 };
+
+// Both return what they have at Ctrl-C. The first leaves its target alone, and the second ends a
+// command that outlives the time. They throw as Profiler and Child do.
+Profile profile_target(const ProfileTarget& target, const ProfileOptions& options, double seconds);
+Profile profile_command(const Arguments& command, const ProfileOptions& options,
+                        std::optional<double> seconds);
 
 }  // namespace ktoll

@@ -1,0 +1,111 @@
+#include "probes/profile/exact_counters.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "probes/profile/syscall_table.h"
+
+namespace ktoll {
+namespace {
+
+std::optional<AttachedCounters> attach_to_cgroup(std::uint64_t tracepoint,
+                                                 const std::string& path) {
+  const Descriptor folder = Descriptor::open(path, O_RDONLY | O_DIRECTORY);
+  std::vector<EventScope> scopes;
+  for (const auto& [cpu, load] : read_cpu_loads()) {
+    scopes.push_back({.cpu = cpu, .cgroup = folder.get(), .disabled = true});
+  }
+  try {
+    return AttachedCounters{ExactCounters(tracepoint, scopes, true), true, true};
+  } catch (const EventRefused&) {
+    return std::nullopt;  // a hierarchy without the perf_event controller
+  }
+}
+
+AttachedCounters attach_to_threads(std::uint64_t tracepoint, ProcessTree& tree) {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  for (int attempt = 1;; ++attempt) {
+    const std::vector<pid_t> threads = tree.threads();
+    std::vector<EventScope> scopes;
+    scopes.reserve(threads.size());
+    for (const pid_t thread : threads) {
+      scopes.push_back({.thread = thread, .inherit = true, .disabled = true});
+    }
+    const std::size_t spare = 64 + 4 * read_cpu_loads().size();
+    const bool by_class =
+        threads.size() * (2 + named_syscall_kinds.size()) + spare < descriptors.rlim_cur;
+    AttachedCounters attached{ExactCounters(tracepoint, scopes, by_class), by_class};
+    // Nothing tells whether a thread that was born meanwhile has inherited a counter.
+    tree.scan();
+    const std::vector<pid_t> now = tree.threads();
+    const auto is_new = [&](pid_t thread) {
+      return std::find(threads.begin(), threads.end(), thread) == threads.end();
+    };
+    if (attempt == 3 || std::none_of(now.begin(), now.end(), is_new)) return attached;
+  }
+}
+
+}  // namespace
+
+ExactCounters::ExactCounters(std::uint64_t call_tracepoint, const std::vector<EventScope>& scopes,
+                             bool by_class)
+    : keys_{count_key::syscalls, count_key::context_switches} {
+  if (by_class) keys_.insert(keys_.end(), named_syscall_kinds.begin(), named_syscall_kinds.end());
+  for (const EventScope& scope : scopes) {
+    EventScope member = scope;
+    member.disabled = member.enable_on_exec = false;
+    std::vector<PerfEvent> group;
+    group.reserve(keys_.size());
+    try {
+      const PerfEvent* leader = &group.emplace_back(tracepoint_event(call_tracepoint), scope);
+      group.emplace_back(software_event(PERF_COUNT_SW_CONTEXT_SWITCHES), member, leader);
+      while (group.size() < keys_.size()) {
+        const std::string filter = syscall_filter(keys_[group.size()]);
+        group.emplace_back(tracepoint_event(call_tracepoint), member, leader).set_filter(filter);
+      }
+      groups_.push_back(std::move(group));
+    } catch (const EventRefused& refusal) {
+      if (refusal.error_number != ESRCH) throw;
+    }
+  }
+}
+
+void ExactCounters::start() const {
+  for (const auto& group : groups_) group.front().enable();
+}
+
+Tally ExactCounters::finish() const {
+  for (const auto& group : groups_) group.front().disable();
+  Tally tally;
+  for (const std::string_view key : keys_) tally.counts[key] = 0;
+  for (const auto& group : groups_) {
+    tally.counts[tally_key::seconds] += static_cast<double>(group.front().read().running_ns) * 1e-9;
+    for (std::size_t index = 0; index < keys_.size(); ++index) {
+      tally.counts[keys_[index]] += static_cast<double>(group[index].read().count);
+    }
+  }
+  if (!tally.counts.contains(named_syscall_kinds.front())) return tally;
+  double other = tally.of(count_key::syscalls);
+  for (const std::string_view kind : named_syscall_kinds) other -= tally.of(kind);
+  if (other >= 0) {
+    tally.counts[count_key::syscalls_other] = other;
+  } else {  // old kernels do not filter an inherited event
+    for (const std::string_view kind : named_syscall_kinds) tally.counts.erase(kind);
+  }
+  return tally;
+}
+
+AttachedCounters attach_counters(std::uint64_t call_tracepoint, const ProfileTarget& target,
+                                 ProcessTree& tree) {
+  auto attached =
+      target.cgroup.empty() ? std::nullopt : attach_to_cgroup(call_tracepoint, target.cgroup);
+  if (!attached) attached = attach_to_threads(call_tracepoint, tree);
+  attached->counters.start();
+  return std::move(*attached);
+}
+
+}  // namespace ktoll

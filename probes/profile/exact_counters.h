@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "probes/counters/perf_event.h"
+#include "probes/profile/process_tree.h"
+#include "probes/profile/tally.h"
+
+namespace ktoll {
+
+// Counts every system call and switch of some threads and of all that they start.
+class ExactCounters {
+ public:
+  // Each class is one more descriptor for each scope, and a filter that each call must pass.
+  // A thread that has ended is left out. Throws EventRefused.
+  ExactCounters(std::uint64_t call_tracepoint, const std::vector<EventScope>& scopes,
+                bool by_class);
+
+  void start() const;
+  // Stops them. tally_key::seconds is the time that they ran.
+  [[nodiscard]] Tally finish() const;
+
+ private:
+  std::vector<std::string_view> keys_;
+  std::vector<std::vector<PerfEvent>> groups_;  // in the order of the keys
+};
+
+struct AttachedCounters {
+  ExactCounters counters;
+  bool by_class = true;
+  bool by_cgroup = false;  // and so they also see a process that is moved in
+};
+
+// Started, on a running target, with as much detail as the descriptor limit allows.
+// Throws EventRefused.
+AttachedCounters attach_counters(std::uint64_t call_tracepoint, const ProfileTarget& target,
+                                 ProcessTree& tree);
+
+}  // namespace ktoll

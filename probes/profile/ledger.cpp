@@ -1,0 +1,174 @@
+#include "probes/profile/ledger.h"
+
+#include <algorithm>
+
+#include "probes/profile/syscall_table.h"
+
+namespace ktoll {
+namespace {
+
+struct SwitchKeys {
+  std::string_view known, process, thread, idle, kernel;
+
+  // A switch with the profiler would not have happened without it, and so is left out.
+  void count(Party other, bool same_process, Tally& tally) const {
+    if (other == Party::profiler) return;
+    const std::string_view user = same_process ? thread : process;
+    ++tally.counts[other == Party::idle ? idle : other == Party::kernel ? kernel : user];
+    ++tally.counts[known];
+  }
+};
+
+constexpr SwitchKeys leaving{tally_key::known_to, count_key::switches_to_process,
+                             count_key::switches_to_thread, count_key::switches_to_idle,
+                             count_key::switches_to_kernel};
+constexpr SwitchKeys arriving{tally_key::known_from, count_key::switches_from_process,
+                              count_key::switches_from_thread, count_key::switches_from_idle,
+                              count_key::switches_from_kernel};
+
+// Takes the unseen calls to be like the seen ones.
+void add_unseen_calls(double unseen, Tally& tally) {
+  const double seen = tally.of(count_key::syscalls);
+  for (auto& [number, count] : tally.calls) count *= 1 + unseen / seen;
+  for (auto& [key, count] : tally.counts) {
+    const bool of_calls = key.starts_with("syscalls_") || key.starts_with("transfers_") ||
+                          key == count_key::reads_and_writes;
+    if (of_calls) count *= 1 + unseen / seen;
+  }
+  tally.counts[count_key::syscalls] += unseen;
+}
+
+}  // namespace
+
+Ledger::Runner Ledger::runner_of(const TraceRecord& record) {
+  if (record.pid >= 0) return {record.pid, directory_->party_of(record.pid)};
+  // A thread loses its number before its last switch.
+  return cpus_[record.cpu].running.value_or(Runner{record.pid, Party::stranger});
+}
+
+void Ledger::enter_anywhere(const TraceRecord& record, const Runner& runner, bool traced) {
+  const bool ours = runner.party == Party::target;
+  if (record.kind == TraceRecord::clock) {
+    ++totals_.clock_samples[record.cpu];
+    if (ours) ++totals_.target_clock_samples[record.cpu];
+    if (ours && !record.in_kernel) totals_.user_code.add(record.address);
+    // In a window the kernel also runs the tracer's code.
+    if (ours && record.in_kernel && !traced) totals_.kernel_code.add(record.address);
+  } else if (record.kind == TraceRecord::fork) {
+    const bool thread = record.new_pid == record.pid;
+    if (!thread) directory_->note_fork(record.pid, record.new_pid);
+    if (ours) ++(thread ? totals_.threads_started : totals_.processes_started);
+  } else if (record.kind == TraceRecord::exec) {
+    directory_->note_exec(record.pid);
+  }
+}
+
+void Ledger::enter_gap(const std::vector<TraceRecord>& records) {
+  for (const TraceRecord& record : records) {
+    if (record.kind == TraceRecord::lost) continue;
+    const Runner runner = runner_of(record);
+    enter_anywhere(record, runner, false);
+    cpus_[record.cpu].running = runner;
+  }
+  for (auto& [number, cpu] : cpus_) cpu = {.running = cpu.running};
+}
+
+// A switch's record names only who leaves; who came is known from the next record on that CPU.
+void Ledger::enter_arrival(CpuState& cpu, const Runner& runner, Tally& tally) {
+  const bool ours = runner.party == Party::target;
+  if (const auto previous = std::exchange(cpu.previous, std::nullopt)) {
+    const bool same = previous->pid == runner.pid;
+    if (previous->party == Party::target) leaving.count(runner.party, same, tally);
+    if (ours) arriving.count(previous->party, same, tally);
+    if (cpu.address_space && (ours || runner.party == Party::stranger)) {
+      const bool changes = cpu.address_space->pid != runner.pid;
+      if (ours) ++tally.counts[tally_key::known_in];
+      if (ours && changes) ++tally.counts[count_key::address_space_switches_in];
+      if (cpu.address_space->party == Party::target) {
+        ++tally.counts[tally_key::known_out];
+        if (!ours) ++tally.counts[count_key::address_space_switches_out];
+      }
+    }
+  }
+  if (ours || runner.party == Party::stranger) cpu.address_space = runner;
+}
+
+void Ledger::enter_event(const TraceRecord& record, const Runner& runner, double period,
+                         Tally& tally) {
+  CpuState& cpu = cpus_[record.cpu];
+  enter_arrival(cpu, runner, tally);
+  cpu.running = runner;
+  if (record.kind == TraceRecord::leaves_cpu) cpu.previous = std::exchange(cpu.running, {});
+  if (runner.party != Party::target) return;
+  if (record.kind == TraceRecord::leaves_cpu) ++tally.counts[count_key::context_switches];
+  if (record.kind == TraceRecord::tlb_flush) ++tally.counts[count_key::tlb_flushes];
+  if (record.kind != TraceRecord::call) return;
+  const SyscallInfo call = syscall_info(record.number);
+  tally.calls[record.number] += period;
+  tally.counts[call.kind] += period;
+  tally.counts[count_key::syscalls] += period;
+  tally.counts[count_key::reads_and_writes] += period * call.reads_and_writes;
+  if (call.transfers) {
+    tally.counts[directory_->transport_of(runner.pid, record.first_argument)] += period;
+  }
+}
+
+// Returns the target's calls after the last sample, which were counted but not seen.
+double Ledger::close_span(int cpu, Span span, const CpuWindow& counted, double period,
+                          Tally& tally) {
+  // The records do not say how the rest of the window lay before the first and after the last.
+  const double edges =
+      std::max(counted.seconds - static_cast<double>(span.last_ns - span.first_ns) * 1e-9, 0.0);
+  const auto& running = cpus_[cpu].running;
+  const Party last = running ? running->party : span.first.value_or(Party::idle);
+  for (const Party party : {span.first.value_or(last), last}) {
+    if (party == Party::target) span.target_seconds += edges / 2;
+    if (party == Party::idle) span.idle_seconds += edges / 2;
+  }
+  tally.counts[tally_key::seconds] += span.target_seconds;
+  if (counted.seconds <= 0) return 0;
+
+  double samples = 0;
+  for (const auto& [party, count] : span.call_samples) samples += count;
+  const double busy = std::max(counted.seconds - span.idle_seconds, 1e-9);
+  const double share = samples > 0 ? span.call_samples[Party::target] / samples
+                                   : std::min(span.target_seconds / busy, 1.0);
+  const double calls = counted.calls - span.call_samples[Party::profiler] * period;
+  highest_call_rate_ = std::max(highest_call_rate_, calls / counted.seconds);
+  return share * std::clamp(counted.calls - samples * period, 0.0, period - 1);
+}
+
+Tally Ledger::enter_window(const std::vector<TraceRecord>& records, const CpuWindows& counted,
+                           double period) {
+  Tally tally;
+  std::map<int, Span> spans;
+  lost_records_ = false;
+  highest_call_rate_ = 0;
+  for (const TraceRecord& record : records) {
+    if (record.kind == TraceRecord::lost) {
+      lost_records_ = true;
+      cpus_[record.cpu] = {};
+      continue;
+    }
+    const Runner runner = runner_of(record);
+    enter_anywhere(record, runner, true);
+    enter_event(record, runner, period, tally);
+    // Only these are sure to lie inside the window.
+    if (record.kind != TraceRecord::call && record.kind != TraceRecord::leaves_cpu) continue;
+    Span& span = spans[record.cpu];
+    if (!span.first) span = {.first = runner.party, .first_ns = record.ns, .last_ns = record.ns};
+    const double seconds =
+        static_cast<double>(record.ns - std::exchange(span.last_ns, record.ns)) * 1e-9;
+    if (runner.party == Party::target) span.target_seconds += seconds;
+    if (runner.party == Party::idle) span.idle_seconds += seconds;
+    if (record.kind == TraceRecord::call) ++span.call_samples[runner.party];
+  }
+  double unseen = 0;
+  for (const auto& [cpu, window] : counted) {
+    unseen += close_span(cpu, spans[cpu], window, period, tally);
+  }
+  add_unseen_calls(unseen, tally);
+  return tally;
+}
+
+}  // namespace ktoll

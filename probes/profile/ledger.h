@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "probes/profile/code_samples.h"
+#include "probes/profile/sample_stream.h"
+#include "probes/profile/tally.h"
+
+namespace ktoll {
+
+enum class Party { target, stranger, kernel, idle, profiler };
+
+// What the ledger asks about the live system.
+class Directory {
+ public:
+  Directory() = default;
+  Directory(const Directory&) = delete;
+  Directory& operator=(const Directory&) = delete;
+  virtual ~Directory() = default;
+
+  virtual Party party_of(pid_t pid) = 0;
+  virtual void note_fork(pid_t parent, pid_t child) = 0;
+  virtual void note_exec(pid_t pid) = 0;
+  // One of count_key's transfers_.
+  virtual std::string_view transport_of(pid_t pid, long descriptor) = 0;
+};
+
+// Sorts the records of all CPUs into what the target did.
+class Ledger {
+ public:
+  struct Totals {
+    CodeSamples user_code, kernel_code;
+    std::map<int, double> clock_samples, target_clock_samples;  // by CPU
+    double processes_started = 0, threads_started = 0;
+  };
+
+  explicit Ledger(Directory& directory) : directory_(&directory) {}
+
+  // Records from outside any window.
+  void enter_gap(const std::vector<TraceRecord>& records);
+  // Records of a window, or of the next part of one, in which each call stands for `period`.
+  Tally enter_window(const std::vector<TraceRecord>& records, const CpuWindows& counted,
+                     double period);
+
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+  // Of the last window: whether a ring ran over, and the most calls a second on any CPU.
+  [[nodiscard]] bool lost_records() const { return lost_records_; }
+  [[nodiscard]] double highest_call_rate() const { return highest_call_rate_; }
+
+ private:
+  struct Runner {
+    pid_t pid = 0;
+    Party party = Party::idle;
+  };
+  struct CpuState {
+    std::optional<Runner> running;  // unknown just after a switch
+    std::optional<Runner> previous;
+    std::optional<Runner> address_space;  // the last process here
+  };
+  // One CPU's part of the window being entered.
+  struct Span {
+    std::optional<Party> first;
+    std::uint64_t first_ns = 0, last_ns = 0;
+    double target_seconds = 0, idle_seconds = 0;
+    std::map<Party, double> call_samples;
+  };
+
+  Runner runner_of(const TraceRecord& record);
+  void enter_anywhere(const TraceRecord& record, const Runner& runner, bool traced);
+  void enter_event(const TraceRecord& record, const Runner& runner, double period, Tally& tally);
+  static void enter_arrival(CpuState& cpu, const Runner& runner, Tally& tally);
+  double close_span(int cpu, Span span, const CpuWindow& counted, double period, Tally& tally);
+
+  Directory* directory_;
+  std::map<int, CpuState> cpus_;
+  Totals totals_;
+  bool lost_records_ = false;
+  double highest_call_rate_ = 0;
+};
+
+}  // namespace ktoll

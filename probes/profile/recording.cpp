@@ -1,0 +1,239 @@
+#include "probes/profile/recording.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <limits>
+
+#include "probes/host/host.h"
+#include "probes/os/clock.h"
+#include "probes/os/inherited_toll.h"
+#include "probes/profile/findings.h"
+
+namespace ktoll {
+namespace {
+
+// A command is counted exactly for this long, so that a short one needs no scaling.
+constexpr double opening_seconds = 0.1;
+constexpr double largest_walked_bytes = 4.0 * (1U << 30U);
+
+double thread_cpu_seconds() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+}  // namespace
+
+Recording::Recording(const ProfileOptions& options)
+    : options_(options),
+      tracer_(options),
+      memory_(options.exact ? std::numeric_limits<double>::infinity() : largest_walked_bytes) {}
+
+void Recording::attach(const ProfileTarget& target) {
+  tree_.emplace(target);
+  host_ = target.cgroup.empty() ? read_host_of(target.pid) : read_host();
+  tracer_.attach(*tree_, target);
+  start(target);
+}
+
+void Recording::follow_command(pid_t pid) {
+  is_command_ = true;
+  toll_ = inherited_toll();
+  start({.pid = pid});
+}
+
+void Recording::start(const ProfileTarget& target) {
+  target_ = target;
+  began_ = monotonic_seconds();
+  tree_.emplace(target, is_command_);  // anew after attaching, which may have taken a while
+  tracer_.follow(*tree_, is_command_ ? target.pid : 0);
+  cgroup_before_ = cgroup_cpu_seconds(target.cgroup);
+  census_.emplace(*tree_, is_command_);
+  loads_before_ = read_cpu_loads();
+  if (!tracer_.in_opening()) before_windows_ = Throughout{0, 0, 0};
+  thread_ = std::thread([this] {
+    try {
+      run();
+    } catch (...) {
+      failure_ = std::current_exception();
+      ended_ = true;
+    }
+  });
+}
+
+void Recording::run() {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (true) {
+    if (tracer_.in_opening() && !options_.exact && monotonic_seconds() > began_ + opening_seconds) {
+      end_opening();
+    }
+    const double pause = tracer_.step();
+    if (monotonic_seconds() >= next_scan_) scan();
+    if (pmu_.has_events()) sample_pmu();
+    lock.lock();
+    if (wake_.wait_for(lock, std::chrono::duration<double>(pause), [&] { return stopping_; }))
+      break;
+    lock.unlock();
+  }
+}
+
+void Recording::end_opening() {
+  tracer_.stop_counters();
+  tree_->scan();
+  before_windows_ = Throughout{.reads_and_writes = tree_->used()[Usage::reads_and_writes]};
+  tracer_.end_opening();
+}
+
+void Recording::scan() {
+  const double began = thread_cpu_seconds();
+  tree_->scan();
+  census_->scan(*tree_);
+  const double cost = thread_cpu_seconds() - began;
+  memory_.scan(*tree_);
+  look_for_toll();
+  const auto root = tree_->members().find(target_.pid);
+  if (root != tree_->members().end()) name_ = root->second.stat.name;
+  ended_ = tree_->ended();
+  // Often at first, for a target that ends soon, and never with more than 2% of a CPU.
+  const double now = monotonic_seconds();
+  next_scan_ = now + std::max(std::min((now - began_) / 2, 0.1), 50 * cost);
+}
+
+void Recording::look_for_toll() {
+  const auto& state = census_->speculation();
+  if (toll_.toll_ns || !state || !state->seccomp.value_or(false)) return;
+  const auto busy = census_->busy_threads();
+  const pid_t pid = busy.empty() ? target_.pid : busy.front().process;
+  toll_ = toll_in_environment(read_proc(pid, "environ"));
+}
+
+void Recording::sample_pmu() {
+  if (monotonic_seconds() < next_pmu_) return;
+  std::vector<pid_t> threads;
+  for (const auto& thread : census_->busy_threads()) {
+    if (threads.size() < 16) threads.push_back(thread.id);
+  }
+  pmu_.sample(threads, 0.003);
+  next_pmu_ = monotonic_seconds() + 0.15;
+}
+
+void Recording::halt() noexcept {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Recording::stop() {
+  const double asked = monotonic_seconds();
+  halt();
+  if (failure_) std::rethrow_exception(failure_);
+  tracer_.stop_counters();
+  const double stopped = monotonic_seconds();
+  cgroup_after_ = cgroup_cpu_seconds(target_.cgroup);
+  scan();
+  loads_after_ = read_cpu_loads();
+  seconds_ = (ended_ ? asked : stopped) - began_;
+  traced_ = tracer_.finish();
+}
+
+void Recording::add_usage(const Usage& used, Profile& profile) const {
+  double cpu = used[Usage::cpu];
+  if (cgroup_before_ && cgroup_after_) cpu = std::max(cpu, *cgroup_after_ - *cgroup_before_);
+  profile.cpu_seconds = cpu;
+  // The kernel splits the time by its ticks, and so cannot split that of a very short profile.
+  if (const double ticked = used[Usage::user] + used[Usage::kernel]; ticked > 1e-6) {
+    profile.user_seconds = cpu * (used[Usage::user] / ticked);
+    profile.kernel_seconds = cpu - *profile.user_seconds;
+  }
+  profile.counts[count_key::minor_faults] = used[Usage::minor_faults];
+  profile.counts[count_key::major_faults] = used[Usage::major_faults];
+  profile.counts[count_key::page_faults] = used[Usage::minor_faults] + used[Usage::major_faults];
+  if (tree_->has_reads_and_writes()) {
+    profile.counts[count_key::reads_and_writes] = used[Usage::reads_and_writes];
+  }
+}
+
+// True where the total was counted, and so can be scaled by.
+bool Recording::add_switches(const std::optional<ReapedUsage>& reaped, Profile& profile) const {
+  ThreadCensus::Counts seen = census_->counted();
+  if (reaped && reaped->usage[Usage::cpu] >= 0.99 * seen.cpu_seconds) {
+    seen = {reaped->usage[Usage::cpu], reaped->voluntary, reaped->preempted};
+  }
+  const double polled = seen.voluntary + seen.preempted;
+  // Threads that ended between polls show as CPU time that no thread accounts for.
+  const double cpu = *profile.cpu_seconds;
+  const bool all_seen = cpu - seen.cpu_seconds < 0.01 + 0.01 * cpu;
+  const double unseen = all_seen ? 0 : 1 - seen.cpu_seconds / cpu;
+  Scaled total{polled / std::max(1 - unseen, 0.01), unseen};
+  if (!before_windows_) {
+    total = {traced_.exact->of(count_key::context_switches), 0};
+  } else if (unseen > 0 && !traced_.exact) {
+    const auto sampled =
+        scale_up(traced_.windows, count_key::context_switches, {cpu}, traced_.window_call_cost);
+    if (sampled && sampled->value > polled && sampled->margin < unseen) total = *sampled;
+  }
+  const double all = std::round(total.value);
+  profile.counts[count_key::context_switches] = all;
+  if (total.margin > 0) profile.uncertainty[count_key::context_switches] = total.margin;
+  if (polled > 0 || all == 0) {
+    const double voluntary = all == 0 ? 0 : std::round(all * seen.voluntary / polled);
+    profile.counts[count_key::switches_voluntary] = voluntary;
+    profile.counts[count_key::switches_preempted] = all - voluntary;
+  }
+  return total.margin < 0.02;
+}
+
+void Recording::add_target_state(Profile& profile) const {
+  profile.target = target_.cgroup.empty() ? name_ : target_.cgroup;
+  profile.host = host_ ? *host_ : read_host();
+  profile.processes = census_->most_processes();
+  profile.threads = census_->most_threads();
+  profile.busy_threads = static_cast<int>(census_->busy_threads().size());
+  profile.speculation = census_->speculation();
+  profile.setting = options_.setting;
+  if (!profile.setting && profile.speculation)
+    profile.setting = setting_of(*profile.speculation, toll_);
+  profile.user_code = traced_.totals.user_code.footprint();
+  profile.kernel_code = traced_.totals.kernel_code.footprint();
+  memory_.add_to(profile);
+}
+
+Profile Recording::result(const std::optional<ReapedUsage>& reaped) {
+  Profile profile{.method = !before_windows_       ? "exact"
+                            : traced_.has_switches ? "sampled"
+                                                   : "proc",
+                  .seconds = seconds_};
+  Usage used = tree_->used();
+  if (reaped) used.raise_to(reaped->usage);
+  add_usage(used, profile);
+  const bool switches_counted = add_switches(reaped, profile);
+  add_target_state(profile);
+  add_host_load({loads_before_, loads_after_}, census_->cpus(), traced_.totals, profile);
+
+  std::optional<Throughout> rest = before_windows_;
+  if (rest) {
+    const Tally opening = traced_.exact.value_or(Tally{});
+    // A window's clock runs on while the hypervisor has the CPU; the scheduler's does not.
+    const double cpu = *profile.cpu_seconds * (1 + stolen_share({loads_before_, loads_after_}));
+    const auto after = [](std::optional<double> total, double before) {
+      return total ? std::optional(std::max(*total - before, 0.0)) : std::nullopt;
+    };
+    rest = {
+        *after(cpu, opening.of(tally_key::seconds)),
+        after(profile.count(count_key::context_switches), opening.of(count_key::context_switches)),
+        after(profile.count(count_key::reads_and_writes), *rest->reads_and_writes)};
+    if (!switches_counted) rest->switches.reset();
+  }
+  add_traced_counts(traced_, rest, profile);
+  pmu_.add_to(profile);
+  add_means(profile);
+  add_warnings(traced_, options_.exact, tree_->arrivals(), profile);
+  return profile;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,230 @@
+#include "probes/profile/sample_stream.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "probes/counters/perf_event.h"
+#include "probes/counters/tracepoint.h"
+
+namespace ktoll {
+namespace {
+
+// Each kind of sample has a size of its own, since sample identifiers came only with Linux 3.12.
+constexpr std::uint64_t switch_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+constexpr std::uint64_t clock_fields = switch_fields | PERF_SAMPLE_IP;
+constexpr std::uint64_t flush_fields = switch_fields | PERF_SAMPLE_ID | PERF_SAMPLE_CPU;
+constexpr std::uint64_t call_fields = switch_fields | PERF_SAMPLE_RAW;
+constexpr std::size_t switch_bytes = 24;
+constexpr std::size_t clock_bytes = 32;
+constexpr std::size_t flush_bytes = 40;
+// A call's sample ends in its number, six arguments and padding, whatever a vendor put before them.
+constexpr std::size_t call_tail_bytes = 7 * 8 + 4;
+
+constexpr std::size_t ring_bytes = std::size_t{512} << 10U;  // within perf_event_mlock_kb
+
+template <class Value>
+Value value_at(std::string_view bytes, std::size_t offset) {
+  Value value{};
+  if (offset + sizeof value <= bytes.size()) std::memcpy(&value, &bytes[offset], sizeof value);
+  return value;
+}
+
+TraceRecord decode_sample(std::string_view bytes, TraceRecord record) {
+  const std::size_t who = bytes.size() == clock_bytes ? 16 : 8;
+  record.pid = value_at<pid_t>(bytes, who);
+  record.ns = value_at<std::uint64_t>(bytes, who + 8);
+  if (bytes.size() == clock_bytes) {
+    const auto mode = value_at<perf_event_header>(bytes, 0).misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    record.address = value_at<std::uint64_t>(bytes, 8);
+    record.in_kernel = mode != PERF_RECORD_MISC_USER;
+  } else if (bytes.size() < switch_bytes + call_tail_bytes) {
+    record.kind = bytes.size() == flush_bytes ? TraceRecord::tlb_flush : TraceRecord::leaves_cpu;
+  } else {
+    record.kind = TraceRecord::call;
+    record.number = value_at<long>(bytes, bytes.size() - call_tail_bytes);
+    record.first_argument = value_at<long>(bytes, bytes.size() - call_tail_bytes + 8);
+  }
+  return record;
+}
+
+perf_event_attr sampling(const EventCode& code, std::uint64_t fields, std::uint64_t period) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = code.type;
+  attributes.config = code.config;
+  attributes.sample_type = fields;
+  attributes.sample_period = period;
+  attributes.sample_id_all = 1;
+  attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  return attributes;
+}
+
+// Records go to the ring of `output`, where there is one.
+Descriptor open_sampling(perf_event_attr attributes, int cpu, int leader, int output) {
+  Descriptor event(
+      static_cast<int>(::syscall(SYS_perf_event_open, &attributes, -1, cpu, leader, 0UL)));
+  if (!event.is_open() || ::fcntl(event.get(), F_SETFD, FD_CLOEXEC) != 0 ||
+      (output >= 0 && ::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, output) != 0)) {
+    throw EventRefused(errno);
+  }
+  return event;
+}
+
+EventReading read_event(const Descriptor& event) {
+  EventReading reading;
+  if (event.is_open()) checked(::read(event.get(), &reading, sizeof reading), "reading a counter");
+  return reading;
+}
+
+class Ring {
+ public:
+  explicit Ring(const Descriptor& event) {
+    void* start =
+        ::mmap(nullptr, mapped_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    if (start == MAP_FAILED) throw EventRefused(errno);
+    control_.reset(static_cast<perf_event_mmap_page*>(start));
+  }
+
+  void drain(int cpu, std::vector<TraceRecord>& records) const {
+    const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
+    const char* data = reinterpret_cast<const char*>(control_.get()) + mapped_bytes() - ring_bytes;
+    const std::size_t first = control_->data_tail % ring_bytes;
+    const std::size_t size = head - control_->data_tail;
+    std::string bytes(data + first, std::min(size, ring_bytes - first));
+    bytes.append(data, size - bytes.size());
+    __atomic_store_n(&control_->data_tail, head, __ATOMIC_RELEASE);
+    for (std::string_view rest = bytes; !rest.empty();) {
+      const std::size_t length = value_at<perf_event_header>(rest, 0).size;
+      if (length == 0 || length > rest.size()) break;
+      if (const auto record = decode_record(rest.substr(0, length), cpu))
+        records.push_back(*record);
+      rest.remove_prefix(length);
+    }
+    // The kernel reports a loss only with the next record, which may belong to a later window.
+    if (size > ring_bytes - 256) {
+      records.push_back({.kind = TraceRecord::lost, .cpu = cpu, .ns = records.back().ns});
+    }
+  }
+
+ private:
+  static std::size_t mapped_bytes() { return ring_bytes + ::sysconf(_SC_PAGESIZE); }
+  struct Unmap {
+    void operator()(perf_event_mmap_page* start) const { ::munmap(start, mapped_bytes()); }
+  };
+  std::unique_ptr<perf_event_mmap_page, Unmap> control_;
+};
+
+}  // namespace
+
+std::optional<TraceRecord> decode_record(std::string_view bytes, int cpu) {
+  if (bytes.size() < switch_bytes) return std::nullopt;
+  const auto type = value_at<perf_event_header>(bytes, 0).type;
+  if (type == PERF_RECORD_SAMPLE) return decode_sample(bytes, {.cpu = cpu});
+  // The others come from the clock event, and end in the time.
+  TraceRecord record{.cpu = cpu,
+                     .ns = value_at<std::uint64_t>(bytes, bytes.size() - 8),
+                     .pid = value_at<pid_t>(bytes, 8)};
+  if (type == PERF_RECORD_FORK) {
+    record.kind = TraceRecord::fork;
+    record.new_pid = record.pid;
+    record.pid = value_at<pid_t>(bytes, bytes.size() - 16);
+  } else if (type == PERF_RECORD_EXIT || type == PERF_RECORD_COMM) {
+    record.kind = type == PERF_RECORD_EXIT ? TraceRecord::exit : TraceRecord::exec;
+  } else {
+    return std::nullopt;
+  }
+  return record;
+}
+
+// `switches` leads a group, so that one call starts or stops all of a window's events on the CPU.
+struct SampleStream::Cpu {
+  int number;
+  Descriptor clock;
+  Ring ring;
+  Descriptor switches, flushes, calls;
+  std::uint64_t counted_ns = 0, counted_calls = 0;
+};
+
+SampleStream::SampleStream(const std::vector<int>& cpus, int clock_samples_per_second,
+                           std::optional<std::uint64_t> call_tracepoint)
+    : call_tracepoint_(call_tracepoint) {
+  auto clock = sampling(software_event(PERF_COUNT_SW_CPU_CLOCK), clock_fields,
+                        1'000'000'000 / clock_samples_per_second);
+  clock.task = clock.comm = 1;
+  auto switches = sampling(software_event(PERF_COUNT_SW_CONTEXT_SWITCHES), switch_fields, 1);
+  switches.disabled = 1;
+  // arm64 has the tracepoint in some kernels, and never fires it.
+#ifdef __x86_64__
+  const auto flush_tracepoint = call_tracepoint ? tracepoint_id("tlb/tlb_flush") : std::nullopt;
+#else
+  const std::optional<std::uint64_t> flush_tracepoint;
+#endif
+  has_tlb_flushes_ = flush_tracepoint.has_value();
+  for (const int number : cpus) {
+    Descriptor event = open_sampling(clock, number, -1, -1);
+    Ring ring(event);
+    Cpu& cpu = cpus_.emplace_back(Cpu{number, std::move(event), std::move(ring)});
+    cpu.switches = open_sampling(switches, number, -1, cpu.clock.get());
+    if (!flush_tracepoint) continue;
+    cpu.flushes = open_sampling(sampling(tracepoint_event(*flush_tracepoint), flush_fields, 1),
+                                number, cpu.switches.get(), cpu.clock.get());
+    // Reason 0 is a switch, and those above 3 flush nothing on this CPU.
+    if (::ioctl(cpu.flushes.get(), PERF_EVENT_IOC_SET_FILTER, "reason > 0 && reason < 4") != 0) {
+      has_tlb_flushes_ = false;
+    }
+  }
+}
+
+SampleStream::~SampleStream() = default;
+
+void SampleStream::open_window(std::uint64_t period) {
+  for (Cpu& cpu : cpus_) {
+    if (!call_tracepoint_) break;
+    cpu.calls = open_sampling(sampling(tracepoint_event(*call_tracepoint_), call_fields, period),
+                              cpu.number, cpu.switches.get(), cpu.clock.get());
+    cpu.counted_calls = 0;
+  }
+  for (const Cpu& cpu : cpus_) ::ioctl(cpu.switches.get(), PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void SampleStream::set_period(std::uint64_t period) const {
+  for (const Cpu& cpu : cpus_) ::ioctl(cpu.calls.get(), PERF_EVENT_IOC_PERIOD, &period);
+}
+
+CpuWindows SampleStream::counted() {
+  CpuWindows windows;
+  for (Cpu& cpu : cpus_) {
+    const std::uint64_t ns = read_event(cpu.switches).running_ns;
+    const std::uint64_t calls = read_event(cpu.calls).count;
+    windows[cpu.number] = {static_cast<double>(ns - std::exchange(cpu.counted_ns, ns)) * 1e-9,
+                           static_cast<double>(calls - std::exchange(cpu.counted_calls, calls))};
+  }
+  return windows;
+}
+
+void SampleStream::stop_window() const {
+  for (const Cpu& cpu : cpus_) ::ioctl(cpu.switches.get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void SampleStream::close_window() {
+  for (Cpu& cpu : cpus_) cpu.calls.close();
+}
+
+std::vector<TraceRecord> SampleStream::drain() {
+  std::vector<TraceRecord> records;
+  for (const Cpu& cpu : cpus_) cpu.ring.drain(cpu.number, records);
+  std::stable_sort(records.begin(), records.end(),
+                   [](const auto& left, const auto& right) { return left.ns < right.ns; });
+  return records;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,116 @@
+#include "probes/profile/tally.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "records/profile.h"
+
+namespace ktoll {
+namespace {
+
+constexpr std::size_t most_blocks = 128;
+// How far the cost of tracing one of our own calls may be from that of one of the target's.
+constexpr double calibration_margin = 0.1;
+
+// Student's 97.5% quantile: within 3% from two degrees of freedom on.
+double t_quantile(double freedom) {
+  return freedom < 2 ? 12.71 : 1.96 + 2.37 / freedom + 4.6 / (freedom * freedom);
+}
+
+Tallies::Measure measure(std::string_view key) {
+  return [key](const Tally& tally) { return tally.of(key); };
+}
+
+// Tracing slows the target, so a window's time is first reduced to what it would have been without.
+std::optional<Scaled> scale_by_time(const Tallies& windows, std::string_view key,
+                                    double cpu_seconds, double seconds_a_call) {
+  const auto untraced = [&](const Tally& tally) {
+    return tally.of(tally_key::seconds) - tracing_seconds(tally, seconds_a_call);
+  };
+  const auto rate = windows.ratio(measure(key), untraced);
+  if (!rate) return std::nullopt;
+  const Tally sum = windows.sum();
+  const double outside = std::max(cpu_seconds - sum.of(tally_key::seconds), 0.0);
+  const double doubt = calibration_margin * tracing_seconds(sum, seconds_a_call) / untraced(sum);
+  return Scaled{sum.of(key) + rate->value * outside, std::hypot(rate->margin, doubt)};
+}
+
+}  // namespace
+
+double Tally::of(std::string_view key) const {
+  const auto found = counts.find(key);
+  return found == counts.end() ? 0 : found->second;
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+  for (const auto& [key, count] : other.counts) counts[key] += count;
+  for (const auto& [number, count] : other.calls) calls[number] += count;
+  return *this;
+}
+
+void Tallies::add(const Tally& window) {
+  if (windows_ == most_blocks * windows_in_block_) {
+    std::vector<Tally> merged(most_blocks / 2);
+    for (std::size_t block = 0; block < most_blocks; ++block) merged[block / 2] += blocks_[block];
+    blocks_ = std::move(merged);
+    windows_in_block_ *= 2;
+  }
+  if (windows_++ % windows_in_block_ == 0) blocks_.emplace_back();
+  blocks_.back() += window;
+}
+
+Tally Tallies::sum() const {
+  Tally sum;
+  for (const Tally& block : blocks_) sum += block;
+  return sum;
+}
+
+std::optional<Scaled> Tallies::ratio(const Measure& above, const Measure& below) const {
+  double top = 0;
+  double bottom = 0;
+  double blocks = 0;
+  for (const Tally& block : blocks_) {
+    top += above(block);
+    bottom += below(block);
+    if (above(block) != 0 || below(block) != 0) ++blocks;
+  }
+  if (bottom <= 0) return std::nullopt;
+  const double ratio = top / bottom;
+  if (blocks < 2 || top == 0) return Scaled{ratio, 1};
+  double squares = 0;
+  for (const Tally& block : blocks_) squares += std::pow(above(block) - ratio * below(block), 2);
+  return Scaled{ratio, t_quantile(blocks - 1) * std::sqrt(squares * blocks / (blocks - 1)) / top};
+}
+
+std::optional<Scaled> Tallies::ratio(std::string_view above, std::string_view below) const {
+  return ratio(measure(above), measure(below));
+}
+
+double tracing_seconds(const Tally& tally, double seconds_a_call) {
+  // Recording a switch is taken to cost as much as counting a call.
+  const double events = tally.of(count_key::syscalls) + tally.of(count_key::context_switches);
+  return std::min(events * seconds_a_call, 0.9 * tally.of(tally_key::seconds));
+}
+
+std::optional<Scaled> scale_up(const Tallies& windows, std::string_view key,
+                               const Throughout& whole, double seconds_a_call) {
+  const auto by_time = scale_by_time(windows, key, whole.cpu_seconds, seconds_a_call);
+  if (!by_time) return std::nullopt;
+  Scaled best = *by_time;
+  const Tally sum = windows.sum();
+  for (const auto& [reference, total] :
+       {std::pair{count_key::reads_and_writes, whole.reads_and_writes},
+        std::pair{count_key::context_switches, whole.switches}}) {
+    if (!total || sum.of(reference) < 30) continue;
+    const Scaled ratio = *windows.ratio(key, reference);
+    const Scaled candidate{ratio.value * *total, ratio.margin};
+    // A reference can be narrow and wrong: /proc does not count a read of a bad descriptor, say.
+    const double tolerance = 2 + by_time->margin;
+    const bool plausible = candidate.value * tolerance >= by_time->value &&
+                           candidate.value <= by_time->value * tolerance;
+    if (plausible && candidate.margin < best.margin) best = candidate;
+  }
+  return best;
+}
+
+}  // namespace ktoll

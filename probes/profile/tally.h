@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace ktoll {
+
+// Keys of a tally beside those of count_key.
+namespace tally_key {
+inline constexpr std::string_view seconds = "seconds";  // that the target was on a CPU
+// Its switches in which the other party, or the other address space, could be seen.
+inline constexpr std::string_view known_to = "known_to";
+inline constexpr std::string_view known_from = "known_from";
+inline constexpr std::string_view known_in = "known_in";
+inline constexpr std::string_view known_out = "known_out";
+}  // namespace tally_key
+
+// What the target did in one window. The keys are string constants.
+struct Tally {
+  std::map<std::string_view, double> counts;
+  std::map<long, double> calls;  // by number
+
+  [[nodiscard]] double of(std::string_view key) const;
+  Tally& operator+=(const Tally& other);
+};
+
+// A figure that was scaled up.
+struct Scaled {
+  double value = 0;
+  double margin = 0;  // half its 95% interval, as a fraction of it
+};
+
+// A bounded list of windows: neighbours are merged as it grows.
+class Tallies {
+ public:
+  using Measure = std::function<double(const Tally&)>;
+
+  void add(const Tally& window);
+  [[nodiscard]] Tally sum() const;
+  // The ratio of two sums, with the margin that the spread between windows gives it. Nothing where
+  // the denominator is not positive.
+  [[nodiscard]] std::optional<Scaled> ratio(const Measure& above, const Measure& below) const;
+  [[nodiscard]] std::optional<Scaled> ratio(std::string_view above, std::string_view below) const;
+
+ private:
+  std::vector<Tally> blocks_;
+  std::size_t windows_in_block_ = 1;
+  std::size_t windows_ = 0;
+};
+
+// What was counted all the time while windows came and went.
+struct Throughout {
+  double cpu_seconds = 0;
+  std::optional<double> switches;
+  std::optional<double> reads_and_writes;
+};
+
+// The CPU time that tracing added to the target in these windows.
+double tracing_seconds(const Tally& tally, double seconds_a_call);
+
+// The total of `key` over the whole time, by whichever of the three references gives the narrowest
+// margin. Nothing where no window saw the target run.
+std::optional<Scaled> scale_up(const Tallies& windows, std::string_view key,
+                               const Throughout& whole, double seconds_a_call);
+
+}  // namespace ktoll

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "probes/profile/ledger.h"
+#include "probes/profile/tally.h"
+#include "records/profile.h"
+
+namespace ktoll {
+
+// All that a tracer gathered.
+struct Traced {
+  int refusal = 0;  // errno, where perf_event_open refused something
+  // What the samples can show.
+  bool has_calls = false, has_switches = false, has_tlb_flushes = false;
+  bool sees_other_processes = false;  // not from inside a PID namespace, where they look like idle
+  bool misses_arrivals = false;
+
+  std::optional<Tally> exact;  // the opening's counters
+  Tallies opening;             // and its samples
+  bool saw_every_call = true, saw_every_switch = true;
+  Tallies windows;
+  Ledger::Totals totals;
+
+  double opening_call_cost = 0, window_call_cost = 0;  // seconds that tracing adds to a call
+  double seconds = 0;                                  // of wall time, with tracepoints open
+};
+
+// Adds the calls and flushes, and splits the profile's context_switches by the other party.
+// `rest` is what came after the opening; absent where nothing did.
+void add_traced_counts(const Traced& traced, const std::optional<Throughout>& rest,
+                       Profile& profile);
+
+}  // namespace ktoll

@@ -1,0 +1,221 @@
+#include "probes/profile/tracer.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "probes/counters/tracepoint.h"
+#include "probes/os/clock.h"
+
+namespace ktoll {
+namespace {
+
+constexpr double traced_share = 0.1;  // of the wall time
+constexpr double shortest_window = 0.003;
+constexpr double longest_window = 0.01;  // which a ring holds at two million switches a second
+constexpr double call_samples_a_second = 50'000;  // on the busiest CPU, in a window
+constexpr std::size_t most_timings = 1000;
+
+double median_of(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values.empty() ? 0 : (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+// What a getpid takes now. The middle one of several tries leaves interruptions out.
+double time_one_call() {
+  constexpr int calls = 128;
+  std::vector<double> tries;
+  const double began = monotonic_seconds();
+  for (double now = began; tries.size() < 3 || now - began < 150e-6;) {
+    for (int call = 0; call < calls; ++call) ::syscall(SYS_getpid);
+    const double before = std::exchange(now, monotonic_seconds());
+    tries.push_back((now - before) / calls);
+  }
+  return median_of(tries);
+}
+
+bool is_prime(std::uint64_t number) {
+  for (std::uint64_t divisor = 2; divisor * divisor <= number; ++divisor) {
+    if (number % divisor == 0) return false;
+  }
+  return true;
+}
+
+std::vector<int> online_cpus() {
+  std::vector<int> cpus;
+  for (const auto& [cpu, load] : read_cpu_loads()) cpus.push_back(cpu);
+  return cpus;
+}
+
+}  // namespace
+
+Tracer::Tracer(const ProfileOptions& options)
+    : exact_(options.exact), call_tracepoint_(tracepoint_id("raw_syscalls/sys_enter")) {
+  const std::vector<int> cpus = online_cpus();
+  // Odd, so as not to keep step with the tick or with the target's timers.
+  const int usual_rate = cpus.size() <= 8 ? 331 : 97;
+  try {
+    stream_.emplace(cpus, options.code_samples_per_second.value_or(usual_rate), call_tracepoint_);
+    traced_.has_switches = true;
+    // Only the host's own namespace has kernel threads, and there 2 is their parent.
+    const auto second = parse_process_stat(read_proc(2, "stat"));
+    traced_.sees_other_processes = second && second->kernel_thread;
+    traced_.has_calls = call_tracepoint_.has_value();
+    traced_.has_tlb_flushes = stream_->has_tlb_flushes();
+  } catch (const EventRefused& refusal) {
+    traced_.refusal = refusal.error_number;
+  }
+}
+
+void Tracer::expect_command() {
+  if (!call_tracepoint_ || (!stream_ && !exact_)) return;
+  untraced_calls_ = {time_one_call(), time_one_call(), time_one_call()};
+  try {
+    const EventScope children{.inherit = true, .disabled = true, .enable_on_exec = true};
+    counters_.emplace(*call_tracepoint_, std::vector{children}, exact_);
+    begin_opening();
+  } catch (const EventRefused& refusal) {
+    traced_.refusal = refusal.error_number;
+  }
+}
+
+void Tracer::follow(ProcessTree& tree, pid_t awaiting_exec) {
+  directory_.follow(tree, awaiting_exec);
+}
+
+void Tracer::attach(ProcessTree& tree, const ProfileTarget& target) {
+  if (!exact_ || !call_tracepoint_) return;
+  untraced_calls_ = {time_one_call(), time_one_call(), time_one_call()};
+  try {
+    AttachedCounters attached = attach_counters(*call_tracepoint_, target, tree);
+    counters_ = std::move(attached.counters);
+    by_class_ = attached.by_class;
+    traced_.misses_arrivals = !attached.by_cgroup;
+    begin_opening();
+  } catch (const EventRefused& refusal) {
+    traced_.refusal = refusal.error_number;
+  }
+}
+
+void Tracer::begin_opening() {
+  began_ = monotonic_seconds();
+  if (!stream_) return;
+  stream_->drain();
+  try {
+    stream_->open_window(period_);
+  } catch (const EventRefused& refusal) {
+    give_up(refusal);
+  }
+}
+
+void Tracer::give_up(const EventRefused& refusal) {
+  stream_.reset();
+  traced_.refusal = refusal.error_number;
+  traced_.has_calls = traced_.has_switches = traced_.has_tlb_flushes = false;
+}
+
+// A prime that changes, since a fixed period would see only some of the calls in a loop.
+std::uint64_t Tracer::next_period() {
+  const double wanted = ledger_.highest_call_rate() / call_samples_a_second;
+  if (wanted <= 2) return 1;
+  auto period = static_cast<std::uint64_t>(std::max(wanted, 8.0));
+  period += random_() % (period + 4);
+  while (!is_prime(period)) ++period;
+  return period;
+}
+
+void Tracer::continue_opening() {
+  if (stream_) {
+    const CpuWindows counted = stream_->counted();
+    traced_.opening.add(
+        ledger_.enter_window(stream_->drain(), counted, static_cast<double>(period_)));
+    directory_.next_window();
+    if (ledger_.lost_records()) traced_.saw_every_switch = false;
+    if (ledger_.lost_records() || period_ > 1) traced_.saw_every_call = false;
+    const std::uint64_t period = next_period();
+    if (period != std::exchange(period_, period)) stream_->set_period(period);
+  }
+  if (traced_.exact || monotonic_seconds() - last_timed_ < 0.02 ||
+      opening_calls_.size() >= most_timings)
+    return;
+  try {
+    // The same counters on ourselves, so that our calls cost what the target's do.
+    const ExactCounters own(*call_tracepoint_, {EventScope{}}, exact_ && by_class_);
+    opening_calls_.push_back(time_one_call());
+  } catch (const EventRefused&) {  // NOLINT(bugprone-empty-catch): the overhead stays unknown
+  }
+  last_timed_ = monotonic_seconds();
+}
+
+void Tracer::stop_counters() {
+  if (!counters_ || traced_.exact) return;
+  traced_.exact = counters_->finish();
+  if (stream_) stream_->stop_window();
+}
+
+void Tracer::end_opening() {
+  if (!counters_) return;
+  stop_counters();
+  continue_opening();
+  traced_.seconds += monotonic_seconds() - began_;
+  if (stream_) stream_->close_window();
+  counters_.reset();
+  untraced_calls_.insert(untraced_calls_.end(), {time_one_call(), time_one_call()});
+}
+
+double Tracer::trace_window() {
+  // Closing blocks, so where it is slow the windows are fewer and must be longer.
+  const double length =
+      std::clamp(traced_share * closing_seconds_, shortest_window, longest_window);
+  const double before = time_one_call();
+  ledger_.enter_gap(stream_->drain());
+  const double opened = monotonic_seconds();
+  stream_->open_window(period_);
+  const double inside = time_one_call();
+  std::this_thread::sleep_for(std::chrono::duration<double>(length));
+  stream_->stop_window();
+  const CpuWindows counted = stream_->counted();
+  const std::vector<TraceRecord> records = stream_->drain();
+  const double closing = monotonic_seconds();
+  stream_->close_window();
+  closing_seconds_ = monotonic_seconds() - closing;
+
+  const Tally tally = ledger_.enter_window(records, counted, static_cast<double>(period_));
+  directory_.next_window();
+  if (!ledger_.lost_records()) traced_.windows.add(tally);
+  if (window_costs_.size() == most_timings) window_costs_.erase(window_costs_.begin());
+  window_costs_.push_back(inside - before);
+  period_ = next_period();
+  traced_.seconds += closing - opened;
+  // Uneven gaps, so as not to keep step with anything periodic in the target.
+  const double gap = (closing - opened) * (1 / traced_share - 1) - (monotonic_seconds() - closing);
+  return std::max(gap, 0.002) * std::uniform_real_distribution(0.25, 1.75)(random_);
+}
+
+double Tracer::step() {
+  if (counters_) {
+    continue_opening();
+    return monotonic_seconds() - began_ < 0.02 ? 0.001 : 0.005;
+  }
+  try {
+    if (stream_) return trace_window();
+  } catch (const EventRefused& refusal) {
+    give_up(refusal);
+  }
+  return 0.05;
+}
+
+Traced Tracer::finish() {
+  end_opening();
+  if (stream_) ledger_.enter_gap(stream_->drain());
+  stream_.reset();
+  traced_.totals = ledger_.totals();
+  traced_.opening_call_cost = std::max(median_of(opening_calls_) - median_of(untraced_calls_), 0.0);
+  traced_.window_call_cost = std::max(median_of(window_costs_), 0.0);
+  return std::move(traced_);
+}
+
+}  // namespace ktoll

@@ -1,0 +1,185 @@
+// known-load KIND ROUNDS [SLEEPING_THREADS]: a workload whose kernel events are known, for testing
+// and measuring the profiler. It says "ready", waits for a byte, works, prints the CPU seconds that
+// the work took and waits for another. With no input it waits for neither.
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+namespace {
+
+using Ends = std::array<int, 2>;  // to read, to write
+
+void require(bool succeeded) {
+  if (succeeded) return;
+  std::perror("known-load");
+  std::_Exit(1);
+}
+
+void getpids(long rounds) {
+  while (rounds-- > 0) ::syscall(SYS_getpid);
+}
+
+// One call in each few microseconds of user code.
+void computes(long rounds) {
+  volatile long sum = 0;
+  while (rounds-- > 0) {
+    for (int step = 0; step < 2000; ++step) sum = sum * 3 + step;
+    getpids(1);
+  }
+}
+
+// Each round has one call of each class but mapping, which has two, and one fault.
+void mixes(long rounds) {
+  const int zeroes = ::open("/dev/zero", O_RDONLY);
+  int word = 0;
+  while (rounds-- > 0) {
+    require(::read(zeroes, &word, 1) == 1);
+    ::shutdown(zeroes, 0);
+    ::poll(nullptr, 0, 0);
+    ::syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+    void* page = ::mmap(nullptr, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *static_cast<volatile char*>(page) = 1;
+    ::munmap(page, 1);
+    getpids(1);
+  }
+}
+
+void sleeps(long rounds) {
+  while (rounds-- > 0) ::usleep(100);
+}
+
+void volley(Ends ends, long rounds, bool serves) {
+  char ball = 0;
+  while (rounds-- > 0) {
+    if (serves) require(::write(ends[1], &ball, 1) == 1);
+    require(::read(ends[0], &ball, 1) == 1);
+    if (!serves) require(::write(ends[1], &ball, 1) == 1);
+  }
+}
+
+template <class Work>
+void in_child(Work work) {
+  const pid_t child = ::fork();
+  require(child >= 0);
+  if (child > 0) return;
+  work();
+  std::_Exit(0);
+}
+
+// Each round of these has four calls, and on one CPU two switches.
+void with_process(Ends ours, Ends theirs, long rounds) {
+  in_child([&] { volley(theirs, rounds, false); });
+  volley(ours, rounds, true);
+  ::wait(nullptr);
+}
+
+void over_pipes(long rounds) {
+  Ends there{};
+  Ends back{};
+  require(::pipe(there.data()) == 0 && ::pipe(back.data()) == 0);
+  with_process({back[0], there[1]}, {there[0], back[1]}, rounds);
+}
+
+void over_tcp(long rounds) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  const int listener = ::socket(AF_INET, SOCK_STREAM, 0);
+  const int client = ::socket(AF_INET, SOCK_STREAM, 0);
+  require(::bind(listener, generic, size) == 0 && ::listen(listener, 1) == 0 &&
+          ::getsockname(listener, generic, &size) == 0 && ::connect(client, generic, size) == 0);
+  const int server = ::accept(listener, nullptr, nullptr);
+  with_process({client, client}, {server, server}, rounds);
+}
+
+void between_threads(long rounds) {
+  Ends pair{};
+  require(::socketpair(AF_UNIX, SOCK_DGRAM, 0, pair.data()) == 0);
+  std::thread sibling(volley, Ends{pair[1], pair[1]}, rounds, false);
+  volley({pair[0], pair[0]}, rounds, true);
+  sibling.join();
+}
+
+// Each round of these starts one that makes 1,000 calls and ends.
+void forks(long rounds) {
+  while (rounds-- > 0) {
+    in_child([] { getpids(1000); });
+    ::wait(nullptr);
+  }
+}
+
+void spawns(long rounds) {
+  while (rounds-- > 0) std::thread(getpids, 1000).join();
+}
+
+struct Kind {
+  std::string_view name;
+  void (*run)(long rounds);
+};
+
+constexpr Kind kinds[] = {
+    {"getpid", getpids}, {"compute", computes}, {"mix", mixes},
+    {"sleep", sleeps},   {"pipe", over_pipes},  {"tcp", over_tcp},
+    {"fork", forks},     {"spawn", spawns},     {"threads", between_threads},
+};
+
+void start_sleepers(long count) {
+  pthread_attr_t small{};
+  ::pthread_attr_init(&small);
+  ::pthread_attr_setstacksize(&small, std::size_t{256} << 10U);
+  const auto sleep = [](void*) -> void* {
+    while (true) ::pause();
+  };
+  for (pthread_t thread{}; count > 0; --count) {
+    require(::pthread_create(&thread, &small, sleep, nullptr) == 0);
+  }
+}
+
+double cpu_seconds() {
+  double seconds = 0;
+  for (const int who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage used{};
+    ::getrusage(who, &used);
+    seconds += static_cast<double>(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+               static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e-6;
+  }
+  return seconds;
+}
+
+void wait_for_a_byte() {
+  char byte = 0;
+  std::fflush(stdout);
+  require(::read(STDIN_FILENO, &byte, 1) >= 0);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (const Kind& kind : kinds) {
+    if (argc < 3 || kind.name != argv[1]) continue;
+    if (argc > 3) start_sleepers(std::strtol(argv[3], nullptr, 10));
+    std::puts("ready");
+    wait_for_a_byte();
+    const double before = cpu_seconds();
+    kind.run(std::strtol(argv[2], nullptr, 10));
+    std::printf("%.6f\n", cpu_seconds() - before);
+    wait_for_a_byte();
+    std::_Exit(0);
+  }
+  std::fputs("usage: known-load KIND ROUNDS [SLEEPING_THREADS]\n", stderr);
+  return 2;
+}
