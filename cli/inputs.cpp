@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/import/fields.h"
 #include "analysis/import/matching_names.h"
 #include "records/files.h"
 #include "records/store.h"
@@ -43,6 +44,8 @@ class Gathered {
     }
     if (is_copy(path, subfolder + json_text(observation, JsonLayout::one_line))) return;
     for (ObservedRun& run : observation.runs) {
+      // AWR's two periods have two names, being no repetitions, but as sides they must match.
+      if (run.side) run.name.resize(before(run.name, "/period=" + *run.side).size());
       if (!subfolder.empty()) run.name.insert(0, subfolder + '/');
       side_named(run.side.value_or("")).observed.push_back(std::move(run));
     }

@@ -101,6 +101,7 @@ std::optional<Figure> local_figure(std::string_view number, char decimal_mark) {
   number.remove_prefix(group);
   const bool may_be_grouped = group >= 1 && group <= 3 && plain[0] != '0';
   while (const std::size_t mark = group_mark_length(number, decimal_mark)) {
+    if (number.find_first_of("eE") != std::string_view::npos) return std::nullopt;
     number.remove_prefix(mark);
     group = leading_digits(number);
     plain += number.substr(0, group);
@@ -117,6 +118,25 @@ std::optional<Figure> local_figure(std::string_view number, char decimal_mark) {
   auto figure = parse_number(plain) ? leading_figure(plain) : std::nullopt;
   if (figure && negative) figure->value = -figure->value;
   return figure;
+}
+
+std::optional<Figure> ungrouped_figure(std::string_view number) {
+  return local_figure(number, contains(number, ",") ? ',' : '.');
+}
+
+char settle_decimal_mark(const std::vector<Cell>& cells, char delimiter) {
+  for (const Cell& cell : cells) {
+    if (const auto mark = decimal_mark_shown(cell.text)) return *mark;
+  }
+  // Where decimals follow a comma, cells are parted by semicolons.
+  for (const auto& [line, text] : cells) {
+    const bool has_mark = contains(text, ",") || (delimiter == ';' && contains(text, "."));
+    if (!has_mark || !local_figure(text, '.')) continue;
+    throw at_line(line, fmt::format("the mark in '{:.40}' may start decimals or group thousands; "
+                                    "drop the grouping, or add a decimal place",
+                                    text));
+  }
+  return '.';
 }
 
 std::optional<double> microseconds_in(std::string_view unit) {

@@ -14,6 +14,16 @@ namespace ktoll {
 
 BadInput at_line(std::size_t number, std::string_view cause);
 
+// Runs `read`, and puts the line's number in front of any BadInput from it.
+template <class Read>
+void naming_line(std::size_t number, Read read) {
+  try {
+    read();
+  } catch (const BadInput& error) {
+    throw at_line(number, error.what());
+  }
+}
+
 // What follows the label's first occurrence, trimmed.
 std::optional<std::string_view> after(std::string_view text, std::string_view label);
 // The same, where the text starts with the label.
@@ -37,6 +47,17 @@ std::optional<double> leading_number(std::optional<std::string_view> text);
 std::optional<char> decimal_mark_shown(std::string_view number);
 // The whole text as a number whose digits may be grouped, as in "1.904.311,5" or "1 904 311".
 std::optional<Figure> local_figure(std::string_view number, char decimal_mark);
+
+// A number that is never grouped, so that a comma in it starts the decimals.
+std::optional<Figure> ungrouped_figure(std::string_view number);
+
+// A spreadsheet's number, kept until its neighbours have shown the decimal mark.
+struct Cell {
+  std::size_t line = 0;
+  std::string text;
+};
+// From any cell that shows it. Throws BadInput where none does and it matters.
+char settle_decimal_mark(const std::vector<Cell>& cells, char delimiter);
 
 // "ns", "us", "ms" or "s".
 std::optional<double> microseconds_in(std::string_view unit);

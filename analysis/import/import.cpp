@@ -13,7 +13,9 @@
 namespace ktoll {
 
 using MakeReader = std::unique_ptr<Reader>();
-MakeReader sides_csv_reader, memtier_reader;
+MakeReader sides_csv_reader, solr_log_reader, ycsb_reader, go_ycsb_reader, pgbench_reader,
+    redis_benchmark_reader, memtier_reader, sysbench_reader, pillowfight_reader, slob_reader,
+    awr_reader, solrmeter_reader, perf_stat_reader, strace_reader, perf_trace_reader, vmstat_reader;
 
 namespace {
 
@@ -26,7 +28,21 @@ struct Format {
 // The first two come first because their lines quote users' text, which can look like anything.
 constexpr std::array formats{
     Format{"csv", Prefer::observation, sides_csv_reader},
+    Format{"solr-log", Prefer::observation, solr_log_reader},
+    Format{"ycsb", Prefer::observation, ycsb_reader},
+    Format{"go-ycsb", Prefer::observation, go_ycsb_reader},
+    Format{"pgbench", Prefer::observation, pgbench_reader},
+    Format{"redis-benchmark", Prefer::observation, redis_benchmark_reader},
     Format{"memtier_benchmark", Prefer::observation, memtier_reader},
+    Format{"sysbench", Prefer::observation, sysbench_reader},
+    Format{"cbc-pillowfight", Prefer::observation, pillowfight_reader},
+    Format{"slob", Prefer::observation, slob_reader},
+    Format{"awr", Prefer::observation, awr_reader},
+    Format{"solrmeter", Prefer::observation, solrmeter_reader},
+    Format{"perf-stat", Prefer::profile, perf_stat_reader},
+    Format{"strace", Prefer::profile, strace_reader},
+    Format{"perf-trace", Prefer::profile, perf_trace_reader},
+    Format{"vmstat", Prefer::profile, vmstat_reader},
 };
 
 struct Candidate {
@@ -86,8 +102,7 @@ Imported import_lines(TextSource& source, Prefer prefer) {
   candidates.reserve(formats.size());
   for (const Format& format : formats) candidates.push_back({&format, format.make()});
   const std::size_t cut_line = offer_lines(source, candidates);
-  const std::string cut =
-      fmt::format("has no newline and may have been cut short, so it was not read");
+  const std::string cut = "has no newline and may have been cut short, so it was not read";
   const std::string aside = cut_line == 0 ? "" : fmt::format(" (line {} {})", cut_line, cut);
   std::erase_if(candidates, [](const Candidate& each) { return !each.recognised; });
   if (candidates.empty()) {

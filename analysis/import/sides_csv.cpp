@@ -66,22 +66,6 @@ bool means_missing(std::string_view value) {
   return std::find(words.begin(), words.end(), lower_case(value)) != words.end();
 }
 
-// Once for the file: from any value that shows it, or else from commas between the cells.
-char settle_decimal_mark(const std::vector<Entry>& entries, char delimiter) {
-  for (const Entry& entry : entries) {
-    if (const auto mark = decimal_mark_shown(entry.value)) return *mark;
-  }
-  for (const Entry& entry : entries) {
-    const bool has_mark =
-        contains(entry.value, ",") || (delimiter == ';' && contains(entry.value, "."));
-    if (!has_mark || !local_figure(entry.value, '.')) continue;
-    throw at_line(entry.line, fmt::format("the mark in '{:.40}' may start decimals or group "
-                                          "thousands; drop the grouping, or add a decimal place",
-                                          entry.value));
-  }
-  return '.';
-}
-
 void put_metric(ObservedRun& run, const std::string& metric, Figure figure) {
   for (const char* statistic : {"mean", "p95", "p99"}) {
     if (metric != fmt::format("latency_{}_us", statistic)) continue;
@@ -194,7 +178,10 @@ class SidesCsvReader : public Reader {
 
   // A spreadsheet drops trailing zeros, so a row's resolution is the finest of its kind.
   [[nodiscard]] std::vector<Figure> read_values() const {
-    const char mark = settle_decimal_mark(entries_, header_->delimiter);
+    std::vector<Cell> values;
+    values.reserve(entries_.size());
+    for (const Entry& entry : entries_) values.push_back({entry.line, entry.value});
+    const char mark = settle_decimal_mark(values, header_->delimiter);
     std::vector<Figure> figures;
     std::map<std::pair<std::string, std::string>, double> finest;
     for (const Entry& entry : entries_) {

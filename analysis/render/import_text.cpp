@@ -6,6 +6,7 @@
 
 #include "analysis/render/figures.h"
 #include "analysis/render/text_layout.h"
+#include "records/text.h"
 
 namespace ktoll {
 namespace {
@@ -22,35 +23,39 @@ std::optional<double> figure_in(const std::map<std::string, double>& figures, co
   return found == figures.end() ? std::nullopt : std::optional(found->second);
 }
 
-void add_rows(TextTable& table, const ObservedRun& run) {
-  std::vector<std::string> cells{(run.side ? *run.side + ": " : "") + run.name,
-                                 as_read(run.throughput_ops) + (run.throttled ? " (set)" : ""),
-                                 as_read(run.failed_ops)};
-  if (run.latency_us.empty()) table.add({cells[0], cells[1], cells[2], "", "", "", ""});
-  for (const auto& [operation, figures] : run.latency_us) {
-    cells.push_back(operation);
-    for (const char* key : {"mean", "p95", "p99"})
-      cells.push_back(as_read(figure_in(figures, key)));
-    table.add(cells);
-    cells.assign(3, "");
-  }
-  for (const auto& [metric, value] : run.metrics) {
-    table.add({fmt::format("  {} = {}", metric, as_read(value)), "", "", "", "", "", ""});
-  }
-}
-
-std::string record_text(const Observation& observation) {
-  TextTable table({{"run"},
-                   {"ops/s", Align::right},
-                   {"failed", Align::right},
-                   {"operation"},
+std::string latency_text(const ObservedRun& run) {
+  if (run.latency_us.empty()) return "";
+  TextTable table({{"  latency"},
                    {"mean µs", Align::right},
                    {"p95 µs", Align::right},
                    {"p99 µs", Align::right}});
-  for (const ObservedRun& run : observation.runs) add_rows(table, run);
-  return paragraph(fmt::format("An observation ({}) of {}.", observation.format,
-                               count_of(std::ssize(observation.runs), "run"))) +
-         '\n' + table.text();
+  for (const auto& [operation, figures] : run.latency_us) {
+    table.add({"  " + operation, as_read(figure_in(figures, "mean")),
+               as_read(figure_in(figures, "p95")), as_read(figure_in(figures, "p99"))});
+  }
+  return table.text();
+}
+
+std::string run_text(const ObservedRun& run) {
+  std::vector<std::string> facts;
+  if (run.throughput_ops) {
+    facts.push_back(as_read(run.throughput_ops) + " a second" +
+                    (run.throttled ? " (a set rate)" : ""));
+  }
+  if (run.failed_ops) facts.push_back(as_read(run.failed_ops) + " failed");
+  for (const auto& [metric, value] : run.metrics) facts.push_back(metric + ' ' + as_read(value));
+  const std::string title = run.name + (run.side ? " on side " + *run.side : "");
+  return paragraph(facts.empty() ? title : title + ": " + join(facts, ", ")) + latency_text(run);
+}
+
+std::string record_text(const Observation& observation) {
+  std::string text = paragraph(fmt::format("An observation ({}) of {}.", observation.format,
+                                           count_of(std::ssize(observation.runs), "run")));
+  for (const ObservedRun& run : observation.runs) {
+    if (&run == observation.runs.data() || !run.latency_us.empty()) text += '\n';
+    text += run_text(run);
+  }
+  return text;
 }
 
 std::string record_text(const Profile& profile) {

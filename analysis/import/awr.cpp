@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "analysis/import/fields.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+// The load profile in Oracle's AWR and Statspack reports. An operation is one block read.
+namespace ktoll {
+namespace {
+
+// The cells' text, with spaces for the tags and the entities.
+std::string without_markup(std::string_view html) {
+  std::string text;
+  while (!html.empty()) {
+    const std::size_t entity_end =
+        html[0] == '&' ? html.substr(0, 8).find(';') : std::string_view::npos;
+    const std::size_t end = html[0] == '<' ? before(html, ">").size() : entity_end;
+    text += end == std::string_view::npos ? html[0] : ' ';
+    html.remove_prefix(end == std::string_view::npos ? 1 : std::min(end + 1, html.size()));
+  }
+  return text;
+}
+
+// The nth figure of a row. Every figure has decimals, so one of them shows the mark.
+Figure figure_at(std::size_t line, std::string_view values, std::size_t index) {
+  std::vector<Cell> cells;
+  for (const auto word : split_words(values)) cells.push_back({line, std::string(word)});
+  const std::string word = index < cells.size() ? cells[index].text : "";
+  if (word.starts_with('#'))
+    throw at_line(line, "the logical reads overflowed their column (####); use the HTML report");
+  const auto figure = local_figure(word, settle_decimal_mark(cells, ','));
+  if (!figure || figure->value < 0)
+    throw at_line(line, fmt::format("'{:.40}' is not a number of logical reads", word));
+  return *figure;
+}
+
+class AwrReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    const bool opens_row = contains(line.raw, "<tr") || contains(line.raw, "<TR");
+    if (!opens_row && html_row_.empty()) return take_row(line.number, line.text);
+    // A table's row can span lines, and a line can hold many rows.
+    bool taken = false;
+    const std::string lower = lower_case(line.raw);
+    const auto pieces = split(lower, "</tr>");
+    for (const std::string_view& piece : pieces) {
+      const auto start = piece.rfind("<tr");
+      if (start != std::string_view::npos) html_row_.clear();
+      if (start == std::string_view::npos && html_row_.empty()) continue;
+      if (html_row_.size() < 10'000)
+        (html_row_ += piece.substr(start == std::string_view::npos ? 0 : start)) += ' ';
+      if (&piece == &pieces.back()) break;
+      taken = take_row(line.number, trim(without_markup(html_row_))) || taken;
+      html_row_.clear();
+    }
+    return taken;
+  }
+
+  Imported result() override {
+    if (observation_.runs.empty()) {
+      throw BadInput(
+          "this part of an AWR or Statspack report has no logical reads; give its whole Load "
+          "Profile");
+    }
+    return observation_;
+  }
+
+ private:
+  bool take_row(std::size_t line, std::string_view text) {
+    if (contains(text, "1st Per Sec") || contains(text, "1st per sec")) return two_periods_ = true;
+    if (text.starts_with("Load Profile") || text.starts_with("per second")) two_periods_ = false;
+    if (text.starts_with("Load Profile") || text.starts_with("WORKLOAD REPOSITORY")) return true;
+    const std::string_view start = trim(before(text.substr(0, 40), ":"));
+    if (start.size() < 7 || start.size() > 21 || !contains(text, ":")) return false;
+    const std::string label = lower_case(start);
+    const std::string_view values = *after(text, ":");
+    if (label == "elapsed" && contains(values, "(mins)")) take_minutes(before(values, " "));
+    if (label != "logical reads" && label != "logical read (blocks)") {
+      return label == "db time(s)" || label == "read io requests";
+    }
+    if (two_periods_) {
+      add_periods(figure_at(line, values, 0), figure_at(line, values, 1));
+    } else {
+      observation_.runs.push_back(
+          {.name = "logical_reads", .seconds = std::exchange(seconds_, {})});
+      put_throughput(observation_.runs.back(), figure_at(line, values, 0));
+    }
+    return true;
+  }
+
+  void take_minutes(std::string_view number) {
+    const auto minutes = local_figure(number, decimal_mark_shown(number).value_or('.'));
+    if (minutes) seconds_ = minutes->times(60).value;
+  }
+
+  void add_periods(Figure first, Figure second) {
+    for (const auto& [period, figure] : {std::pair("1st", first), std::pair("2nd", second)}) {
+      ObservedRun& run =
+          observation_.runs.emplace_back(ObservedRun{.name = "logical_reads", .side = period});
+      add_to_name(run.name, "period", period);
+      put_throughput(run, figure);
+    }
+    warn_once(observation_.warnings,
+              {"period_order",
+               "The report's 1st period is the baseline. It need not be the earlier one."});
+  }
+
+  Observation observation_;
+  std::string html_row_;
+  std::optional<double> seconds_;
+  bool two_periods_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> awr_reader() { return std::make_unique<AwrReader>(); }
+
+}  // namespace ktoll

@@ -1,0 +1,25 @@
+#include "analysis/import/counted_profile.h"
+
+#include "records/text.h"
+
+namespace ktoll {
+
+Profile with_gaps_named(Profile profile) {
+  for (const char* key :
+       {count_key::syscalls, count_key::context_switches, count_key::page_faults}) {
+    if (!profile.count(key)) profile.missing.emplace_back(key);
+  }
+  std::vector<std::string> gaps = profile.missing;
+  if (!profile.seconds) gaps.emplace_back("wall time");
+  if (!profile.cpu_seconds) gaps.emplace_back("CPU time");
+  if (!gaps.empty()) {
+    profile.warnings.push_back(
+        {"profile_incomplete",
+         "The file lacks " + join_as_prose(gaps) +
+             ". As root, `ktoll profile --pid PID` has it all, and so has `perf stat -p PID -e "
+             "task-clock,duration_time,raw_syscalls:sys_enter,context-switches,page-faults`."});
+  }
+  return profile;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "analysis/import/fields.h"
+#include "analysis/import/json_input.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// By column, in lower case: operation, takes(s), count, ops, avg(us), 99th(us), …
+using Row = std::map<std::string, std::string>;
+
+struct Summary {
+  std::map<std::string, std::string> properties;
+  std::map<std::string, Row> rows;  // by operation
+};
+
+std::optional<Figure> figure_in(const Row& row, const std::string& column) {
+  return row.contains(column) ? leading_figure(row.at(column)) : std::nullopt;
+}
+
+double number_in(const Row& row, const std::string& column) {
+  if (const auto figure = figure_in(row, column)) return figure->value;
+  throw BadInput("go-ycsb's " + row.at("operation").substr(0, 40) + " row has no " + column);
+}
+
+// "READ   - Takes(s): 16.7, Count: 150112, …"
+Row plain_row(std::string_view text) {
+  const auto name = split_words(before(text, "- Takes(s)"));
+  Row row{{"operation", name.empty() ? "" : std::string(name.back())}};
+  for (const auto field : split(text.substr(text.find("Takes(s)")), ", ")) {
+    row[lower_case(before(field, ":"))] = after(field, ":").value_or("");
+  }
+  return row;
+}
+
+void put_latencies(ObservedRun& run, const std::string& operation, const Row& row) {
+  std::map<std::string, Figure> percentiles;
+  for (const auto& [column, text] : row) {
+    const auto unit = microseconds_in(before(after(column, "(").value_or(""), ")"));
+    const auto figure = leading_figure(text);
+    if (!unit || !figure || figure->value == 0) continue;
+    if (column.starts_with("avg(")) put_latency(run, operation, "mean", figure->times(*unit));
+    if (const auto name = percentile_name(before(column, "(")))
+      percentiles[*name] = figure->times(*unit);
+  }
+  // Older releases count in buckets of a millisecond, and only the figures show it.
+  const bool buckets = std::all_of(percentiles.begin(), percentiles.end(), [](const auto& entry) {
+    return std::fmod(entry.second.value, 1000) == 0;
+  });
+  for (const auto& [name, figure] : percentiles) {
+    put_latency(run, operation, name,
+                {figure.value, buckets ? 1000 : std::max(figure.step, figure.value / 1000)});
+  }
+}
+
+std::string name_of_load(Summary summary) {
+  std::set<std::string> mix;
+  for (const auto& [operation, row] : summary.rows) {
+    if (operation != "total") mix.emplace(before(operation, "_error"));
+  }
+  const std::string& transactions = summary.properties["dotransactions"];
+  const bool inserts =
+      mix == std::set<std::string>{"insert"} || mix == std::set<std::string>{"batch_insert"};
+  std::string name = transactions == "false" || (transactions.empty() && inserts) ? "load" : "run";
+  if (name == "run") add_to_name(name, "mix", join({mix.begin(), mix.end()}, "+"));
+  if (name != "load") add_to_name(name, "reads", summary.properties["readproportion"]);
+  add_to_name(name, "clients", summary.properties["threadcount"]);
+  if (leading_number(summary.properties["target"]) > 0) {
+    add_to_name(name, "target", summary.properties["target"]);
+  }
+  return name;
+}
+
+ObservedRun run_of(const Summary& summary) {
+  if (summary.rows.empty()) throw BadInput("go-ycsb's output stops before its final rows");
+  ObservedRun run{.name = name_of_load(summary)};
+  run.throttled = contains(run.name, "/target=");
+  const bool has_total = summary.rows.contains("total");
+  Figure rate;
+  double succeeded = 0;
+  for (const auto& [operation, row] : summary.rows) {
+    if (operation.ends_with("_error")) {
+      run.failed_ops = run.failed_ops.value_or(0) + number_in(row, "count");
+      continue;
+    }
+    put_latencies(run, operation == "total" ? "all" : operation, row);
+    if (has_total && operation != "total") continue;
+    rate = {rate.value + number_in(row, "ops"), rate.step + 0.1};
+    succeeded += number_in(row, "count");
+    run.seconds = std::max(run.seconds.value_or(0), number_in(row, "takes(s)"));
+  }
+  if (succeeded == 0) throw BadInput("every operation failed; check that the data was loaded");
+  put_throughput(run, rate);
+  run.operations = succeeded + run.failed_ops.value_or(0);
+  return run;
+}
+
+class GoYcsbReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    const std::string_view text = line.text;
+    if (text.starts_with('*') && contains(text, " properties ")) {
+      properties_.clear();
+      periodic_.clear();
+      finished_ = false;
+    } else if (text.starts_with('"') && contains(text, "\"=\"")) {
+      take_property(before(text.substr(1), "\""), before(*after(text, "\"=\""), "\""));
+    } else if (text.starts_with("Run finished, takes ")) {
+      summaries_.push_back({properties_, {}});
+      finished_ = true;
+      unfinished_ = false;
+      return true;
+    } else if (contains(text, "- Takes(s):")) {
+      if (contains(text, "TPM:"))
+        throw at_line(line.number, "this is go-tpc's output, which ktoll does not read");
+      return take_row(plain_row(text));
+    } else if (text.starts_with("[{") && contains(text, "\"Takes(s)\"")) {
+      naming_line(line.number, [&] { take_json(text); });
+      return true;
+    } else if (text.starts_with('|')) {
+      return take_table_line(text);
+    }
+    return false;
+  }
+
+  // The throughput is a sum of rows, or in the TOTAL row among them.
+  void see_cut(const Line& /*line*/) override { cut_ = finished_; }
+
+  Imported result() override {
+    if (summaries_.empty() || unfinished_) {
+      throw BadInput(
+          "go-ycsb's run is unfinished or cropped: its last rows follow no 'Run finished'");
+    }
+    Observation observation;
+    for (const Summary& summary : summaries_) observation.runs.push_back(run_of(summary));
+    if (lacks_rows(summaries_.back())) throw BadInput("go-ycsb's final rows are incomplete");
+    return observation;
+  }
+
+ private:
+  [[nodiscard]] bool lacks_rows(const Summary& summary) const {
+    const auto is_absent = [&](const std::string& operation) {
+      return !summary.rows.contains(operation);
+    };
+    return (cut_ && is_absent("total")) ||
+           std::any_of(periodic_.begin(), periodic_.end(), is_absent);
+  }
+
+  // The others can hold addresses and passwords.
+  void take_property(std::string_view key, std::string_view value) {
+    if (key == "threadcount" || key == "dotransactions" || key == "target" ||
+        key == "readproportion") {
+      properties_[std::string(key)] = value;
+    }
+  }
+
+  bool take_row(Row row) {
+    std::string operation = lower_case(row["operation"]);
+    if (operation.starts_with("read_modify_write")) operation.replace(0, 17, "read-modify-write");
+    // A row that comes again after the final ones is the next run's first.
+    finished_ = finished_ && summaries_.back().rows.try_emplace(operation, row).second;
+    if (!finished_ && !std::exchange(unfinished_, true)) periodic_.clear();
+    if (!finished_) periodic_.insert(operation);
+    return true;
+  }
+
+  void take_json(std::string_view list) {
+    for (auto start = list.find('{'); start != std::string_view::npos; start = list.find('{')) {
+      list.remove_prefix(start);
+      const std::string_view object = list.substr(0, before(list, "}").size() + 1);
+      Row row;
+      for (const auto& [key, value] : json_members(object)) row[lower_case(key)] = value;
+      take_row(row);
+      list.remove_prefix(object.size());
+    }
+  }
+
+  bool take_table_line(std::string_view text) {
+    const auto cells = split(text, "|");
+    if (contains(text, "TAKES(S)") || contains(text, "Takes(s)")) {
+      columns_.clear();
+      for (const auto cell : cells) columns_.push_back(lower_case(trim(cell)));
+      return true;
+    }
+    if (cells.size() != columns_.size()) return false;
+    Row row;
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      row[columns_[column]] = trim(cells[column]);
+    return figure_in(row, "count") && take_row(row);
+  }
+
+  std::map<std::string, std::string> properties_;
+  std::vector<std::string> columns_;
+  std::vector<Summary> summaries_;
+  std::set<std::string> periodic_;  // the operations that the last run reported on its way
+  bool finished_ = false;
+  bool unfinished_ = false;
+  bool cut_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> go_ycsb_reader() { return std::make_unique<GoYcsbReader>(); }
+
+}  // namespace ktoll

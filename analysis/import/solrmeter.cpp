@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "analysis/import/fields.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+using Summary = std::map<std::string, double>;
+
+constexpr std::array<std::string_view, 5> labels{"total queries", "total client time",
+                                                 "total errors", "average client time",
+                                                 "actual query rate"};
+
+std::optional<double> value_in(const Summary& summary, const std::string& label) {
+  return summary.contains(label) ? std::optional(summary.at(label)) : std::nullopt;
+}
+
+ObservedRun run_of(const Summary& summary) {
+  // SolrMeter sends queries at a rate that the user sets.
+  ObservedRun run{
+      .name = "query", .failed_ops = value_in(summary, "total errors"), .throttled = true};
+  const auto queries = value_in(summary, "total queries");
+  if (queries == 0)
+    throw BadInput(run.failed_ops > 0 ? "every operation failed" : "SolrMeter ran no queries");
+  if (queries) run.operations = *queries + run.failed_ops.value_or(0);
+  // Of a minute, but counted over the last ten seconds.
+  if (const auto rate = value_in(summary, "actual query rate"); rate > 0)
+    put_throughput(run, {*rate / 60, 0.1});
+  if (const auto mean = value_in(summary, "average client time"); mean > 0) {
+    put_latency(run, "all", "mean", {*mean * 1000, 1000});
+  }
+  if (!run.throughput_ops && run.latency_us.empty()) {
+    throw BadInput(
+        "SolrMeter's summary has neither an average client time nor an actual query rate");
+  }
+  return run;
+}
+
+class SolrMeterReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    const std::string_view text = line.text;
+    if (text.starts_with("0ms - 100ms;") || text.starts_with("execution instant")) return true;
+    const std::string_view label = before(text.substr(0, 30), ":");
+    if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
+    const auto figure = ungrouped_figure(after(text, ":").value_or(""));
+    if (summaries_.empty() || summaries_.back().contains(std::string(label)))
+      summaries_.emplace_back();
+    if (figure && figure->value >= 0) summaries_.back()[std::string(label)] = figure->value;
+    return label != "total errors";
+  }
+
+  Imported result() override {
+    if (summaries_.empty()) {
+      throw BadInput(
+          "SolrMeter's histogram and operation history give no mean and no rate; give its query "
+          "summary");
+    }
+    Observation observation;
+    for (const Summary& summary : summaries_) observation.runs.push_back(run_of(summary));
+    return observation;
+  }
+
+ private:
+  std::vector<Summary> summaries_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> solrmeter_reader() { return std::make_unique<SolrMeterReader>(); }
+
+}  // namespace ktoll

@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "analysis/import/counted_profile.h"
+#include "analysis/import/fields.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+// The table of strace -c, in whatever order -U gave its columns.
+namespace ktoll {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+std::size_t place_of(const Words& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) - words.begin();
+}
+
+// Where the word ends in its line, counted with the indentation.
+std::size_t end_in(const Line& line, std::string_view word) {
+  return line.raw.find(line.text) + (word.data() + word.size() - line.text.data());
+}
+
+class StraceReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    if (contains(line.text, "syscall") && take_header(line)) return true;
+    if (header_.empty() || line.text.starts_with("---")) return false;
+    Words titles = split_words(header_);
+    std::erase(titles, "%");
+    const Words cells = split_words(line.text);
+    if (place_of(cells, "total") < cells.size()) return take_total(line, cells);
+    // A call without errors leaves that cell blank.
+    if (cells.size() < titles.size()) std::erase(titles, "errors");
+    if (cells.size() != titles.size()) return false;
+    const auto calls = parse_integer(cells[place_of(titles, "calls")]);
+    if (!(calls >= 0)) return false;
+    profile_.syscalls_by_name[std::string(cells[place_of(titles, "syscall")])] +=
+        static_cast<double>(*calls);
+    in_rows_ += static_cast<double>(*calls);
+    return true;
+  }
+
+  Imported result() override {
+    if (!header_.empty()) throw BadInput("strace's table stops before its total");
+    if (!profile_.count(count_key::syscalls))
+      throw BadInput("strace's table has no 'calls' column; add it to -U");
+    if (rows_missing_) profile_.syscalls_by_name.clear();
+    profile_.warnings.push_back({"traced_counts",
+                                 "strace slows a process greatly, which changes its mix of calls; "
+                                 "with -e, or without -f, it also misses some."});
+    return with_gaps_named(profile_);
+  }
+
+ private:
+  bool take_header(const Line& line) {
+    const Words known{"%",      "time",    "seconds",  "usecs/call", "calls",
+                      "errors", "syscall", "shortest", "longest"};
+    const Words titles = split_words(line.text);
+    if (place_of(titles, "syscall") == titles.size()) return false;
+    const auto is_known = [&](std::string_view title) {
+      return place_of(known, title) < known.size();
+    };
+    if (titles.size() < 2 || !std::all_of(titles.begin(), titles.end(), is_known)) return false;
+    if (place_of(titles, "calls") == titles.size()) return true;
+    if (!header_.empty())
+      throw at_line(line.number, "strace's earlier table stops before its total");
+    calls_end_ = end_in(line, titles[place_of(titles, "calls")]);
+    header_ = line.text;
+    in_rows_ = 0;
+    return true;
+  }
+
+  // Any of its cells can be blank. It is the sum of the rows, unless someone shortened the table.
+  bool take_total(const Line& line, const Words& cells) {
+    std::optional<double> total;
+    for (const auto cell : cells) {
+      const auto number = parse_number(cell);
+      if (number == in_rows_ || (total != in_rows_ && end_in(line, cell) == calls_end_))
+        total = number;
+    }
+    if (!(total >= in_rows_)) throw at_line(line.number, "strace's total does not match its rows");
+    rows_missing_ = rows_missing_ || total != in_rows_;
+    profile_.counts[count_key::syscalls] += *total;
+    header_.clear();
+    return true;
+  }
+
+  Profile profile_;
+  std::string header_;  // of the table being read
+  std::size_t calls_end_ = 0;
+  double in_rows_ = 0;
+  bool rows_missing_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> strace_reader() { return std::make_unique<StraceReader>(); }
+
+}  // namespace ktoll

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "analysis/import/counted_profile.h"
+#include "analysis/import/fields.h"
+#include "analysis/import/reader.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+// "2024-02-06" and "15:20:31"
+std::optional<double> seconds_at(std::string_view date, std::string_view time) {
+  std::vector<int> parts;
+  for (const auto& fields : {split(date, "-"), split(time, ":")}) {
+    for (const auto field : fields) {
+      const auto number = parse_integer(field);
+      if (number >= 0 && number < 10'000) parts.push_back(static_cast<int>(*number));
+    }
+  }
+  if (parts.size() != 6) return std::nullopt;
+  const auto day = std::chrono::year(parts[0]) / parts[1] / parts[2];
+  if (!day.ok()) return std::nullopt;
+  const auto days = static_cast<double>(std::chrono::sys_days(day).time_since_epoch().count());
+  return (days * 86400) + (parts[3] * 3600) + (parts[4] * 60) + parts[5];
+}
+
+class VmstatReader : public Reader {
+ public:
+  bool take(const Line& line) override {
+    const std::string_view text = line.text;
+    if (text.ends_with(" CPU context switches")) return true;
+    if (text.starts_with("r ") && contains(text, " cs ") && contains(text, " in ")) {
+      const auto titles = split_words(text);
+      titles_.assign(titles.begin(), titles.end());
+      return true;
+    }
+    if (titles_.empty()) {
+      take_command(text);
+      return false;
+    }
+    const auto cells = split_words(text);
+    return cells.size() >= titles_.size() && parse_integer(cells[0]) &&
+           take_row(line.number, cells);
+  }
+
+  Imported result() override {
+    if (!(profile_.seconds > 0)) {
+      throw BadInput(
+          "vmstat's figures here are all since the boot; record intervals with: vmstat -t 1 30");
+    }
+    profile_.target = "system wide";
+    profile_.host_utilization = busy_seconds_ / *profile_.seconds;
+    return with_gaps_named(profile_);
+  }
+
+ private:
+  // A pasted prompt, as in "$ vmstat -w 5 12", gives the interval.
+  void take_command(std::string_view text) {
+    for (const auto word : split_words(after(text, "vmstat ").value_or(""))) {
+      if (!interval_) interval_ = parse_number(word);
+    }
+  }
+
+  bool take_row(std::size_t line, const std::vector<std::string_view>& cells) {
+    const auto figure = [&](std::string_view title) {
+      const std::size_t place = std::find(titles_.begin(), titles_.end(), title) - titles_.begin();
+      const auto number = place < titles_.size() ? leading_number(cells[place]) : std::nullopt;
+      if (!number)
+        throw at_line(line, "vmstat's row has no figure under '" + std::string(title) + "'");
+      return *number;
+    };
+    const auto now = seconds_at(cells[cells.size() - 2], cells.back());
+    const auto earlier = std::exchange(last_time_, now);
+    // The first row is the average since the boot.
+    if (!std::exchange(past_first_, true)) return true;
+    const auto seconds = now && earlier ? *now - *earlier : interval_;
+    if (!(seconds >= 0))
+      throw at_line(line,
+                    "vmstat's interval is not recorded; add timestamps, as in: vmstat -t 1 30");
+    profile_.seconds = profile_.seconds.value_or(0) + *seconds;
+    profile_.counts[count_key::context_switches] += figure("cs") * *seconds;
+    profile_.counts[count_key::interrupts] += figure("in") * *seconds;
+    busy_seconds_ += std::min(figure("us") + figure("sy"), 100.0) / 100 * *seconds;
+    return true;
+  }
+
+  Profile profile_;
+  std::vector<std::string> titles_;
+  std::optional<double> interval_;
+  std::optional<double> last_time_;
+  bool past_first_ = false;
+  double busy_seconds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> vmstat_reader() { return std::make_unique<VmstatReader>(); }
+
+}  // namespace ktoll

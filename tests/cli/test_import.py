@@ -1,0 +1,183 @@
+"""`ktoll import`, and other tools' files wherever a side is taken."""
+
+import json
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).resolve().parent.parent / "samples"
+READINGS = sorted(SAMPLES.glob("*.expect.json"))
+# What a reading leaves out of these is unknown, and must not be made up.
+RUN_FIGURES = ("throughput_ops", "failed_ops", "latency_us")
+COUNTS = ("syscalls", "context_switches", "page_faults")
+
+
+def sample_of(reading):
+    stem = reading.name.removesuffix(".expect.json")
+    return next(path for path in SAMPLES.glob(f"{stem}.*") if path != reading)
+
+
+def flat(value, path=""):
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return {path: value}
+    return {
+        leaf: figure
+        for key, part in value.items()
+        for leaf, figure in flat(part, f"{path}/{key}").items()
+    }
+
+
+def only(record, keys):
+    return {key: record[key] for key in keys if key in record}
+
+
+def summary(record):
+    return {
+        **only(record, ("kind", "seconds", "median_ns")),
+        "counts": only(record.get("counts", {}), COUNTS),
+        "runs": [only(run, RUN_FIGURES) for run in record.get("runs", [])],
+    }
+
+
+def pgbench(path, tps, clients=8):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        f"transaction type: <builtin: select only>\nnumber of clients: {clients}\n"
+        f"tps = {tps:.6f} (without initial connection time)\n"
+    )
+
+
+def codes(result):
+    return {warning["code"] for warning in result["warnings"]}
+
+
+@pytest.fixture
+def run_record(ktoll):
+    return ktoll.json("import", SAMPLES / "gbench-repetitions.json")
+
+
+def write_run(path, record, **details):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({**record, "ktoll": {**record["ktoll"], **details}}))
+
+
+@pytest.mark.parametrize("reading", READINGS, ids=lambda path: path.name.split(".")[0])
+def test_a_sample_reads_as_expected_and_so_does_its_stored_form(ktoll, reading):
+    expected = json.loads(reading.read_text())
+    sample = sample_of(reading)
+    if "error" in expected:
+        refusal = ktoll.refuses("import", sample)
+        assert expected["error"] in refusal
+        assert sample.name in refusal
+        return
+    record = ktoll.json("import", sample, "-o", "stored.json")
+    assert flat(summary(record)) == pytest.approx(flat(expected), rel=1e-9)
+    assert ktoll.json("import", "stored.json") == record
+    assert max(map(len, ktoll("import", sample).stdout.splitlines())) <= 100
+
+
+def test_a_pipe_is_read(ktoll):
+    text = (SAMPLES / "ycsb-timeseries.txt").read_text()
+    assert ktoll.json("import", "/dev/stdin", input=text)["format"] == "ycsb"
+
+
+def test_the_input_is_never_replaced(ktoll, tmp_path):
+    pgbench(tmp_path / "log", 100)
+    assert "would replace" in ktoll.refuses("import", "log", "-o", "./log")
+    assert "tps" in (tmp_path / "log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "limit"),
+    [(b"x\n", 2**30 + 1, "1 GiB"), (b'{"a"', 2**28 + 1, "256 MiB"), (b"xx", 2**20 + 1, "1 MiB")],
+)
+def test_limits_are_named(ktoll, tmp_path, start, size, limit):
+    (tmp_path / "big").write_bytes(start)
+    os.truncate(tmp_path / "big", size)
+    assert limit in ktoll.refuses("import", "big", timeout=10)
+
+
+def test_subfolders_and_loads_are_matched_never_pooled(ktoll, tmp_path):
+    for side, factor in (("before", 1), ("after", 0.5)):
+        for cloud, tps in (("aws", 1000), ("azure", 100)):
+            for run in range(3):
+                pgbench(tmp_path / side / cloud / f"{run}.txt", tps * factor + run)
+            pgbench(tmp_path / side / cloud / "one-client.txt", tps / 8, clients=1)
+    rows = ktoll.json("compare", "before", "after")["rows"]
+    assert {row["name"]: (row["n_a"], row["verdict"]) for row in rows} == {
+        "aws/select only/clients=8": (3, "worse"),
+        "azure/select only/clients=8": (3, "worse"),
+        "aws/select only/clients=1": (1, "unresolved"),
+        "azure/select only/clients=1": (1, "unresolved"),
+    }
+
+
+def test_a_folder_counts_a_copy_once_and_names_what_it_leaves_out(ktoll, tmp_path):
+    pgbench(tmp_path / "a" / "1.txt", 100)
+    pgbench(tmp_path / "b.txt", 90)
+    ktoll("import", "a/1.txt", "-o", "a/1.json")
+    shutil.copy(SAMPLES / "strace-old-total-row.txt", tmp_path / "a")
+    (tmp_path / "a" / "notes.txt").write_text("patched on Tuesday\n")
+    (tmp_path / "a" / "old.json").write_text(ktoll("compare", "--json", "a", "b.txt").stdout)
+    result = ktoll.json("compare", "a", "b.txt")
+    assert result["rows"][0]["n_a"] == 1
+    assert "duplicate_input" in codes(result)
+    left_out = [each["message"] for each in result["warnings"] if each["code"] == "unreadable_file"]
+    assert len(left_out) == 1
+    assert "notes.txt" in left_out[0]
+
+
+def test_a_failed_run_in_a_folder_stops_the_comparison(ktoll, tmp_path):
+    pgbench(tmp_path / "a" / "1.txt", 100)
+    shutil.copy(SAMPLES / "pgbench-aborted.txt", tmp_path / "a")
+    assert "pgbench-aborted.txt" in ktoll.refuses("compare", "a", "a/1.txt")
+
+
+def test_a_file_without_its_command_line_still_matches(ktoll):
+    files = (SAMPLES / "ycsb-017-status-lines.txt", SAMPLES / "ycsb-012-failed-rows.txt")
+    result = ktoll.json("compare", *files)
+    assert result["rows"][0]["name"] == "run/mix=read+update/workload=a/clients=8"
+    assert "load_assumed" in codes(result)
+    assert any("fail" in code for code in codes(result))
+
+
+def test_two_periods_of_one_report_are_two_sides(ktoll):
+    [row] = ktoll.json("compare", SAMPLES / "awr-compare-periods.txt")["rows"]
+    assert (row["a"], row["b"]) == pytest.approx((412880.4, 381502.9))
+
+
+def test_a_label_takes_this_hosts_runs_and_yields_to_a_path(ktoll, tmp_path, run_record):
+    for number, (label, host) in enumerate(
+        [("on", socket.gethostname()), ("on", "elsewhere"), ("off", socket.gethostname())]
+    ):
+        write_run(
+            ktoll.results / f"{number}.json",
+            run_record,
+            label=label,
+            date=f"2024-01-0{number + 1}",
+            host={"name": host},
+        )
+    store = ("--results", ktoll.results)
+    assert ktoll.json("compare", *store, "on", "off")["baseline"]["runs"] == 1
+    (tmp_path / "on").write_text("something else\n")
+    assert "not recognised" in ktoll.refuses("compare", *store, "on", "off")
+    assert ktoll.json("compare", *store, "label:on", "off")["baseline"]["label"] == "on"
+    assert "which has off and on" in ktoll.refuses("compare", *store, "label:on", "of")
+
+
+def test_sides_with_one_label_are_told_apart(ktoll, tmp_path, run_record):
+    for name in ("x.json", "y.json"):
+        write_run(tmp_path / name, run_record, label="default", date=name)
+    result = ktoll.json("compare", "x.json", "y.json")
+    assert result["baseline"]["label"] == "default (x.json)"
+    assert result["sides"][0]["label"] == "default (y.json)"
+
+
+def test_a_profile_is_no_side(ktoll):
+    profile = SAMPLES / "strace-old-total-row.txt"
+    assert "--profile" in ktoll.refuses("compare", profile, profile)
