@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/model/footprint.h"
@@ -17,16 +18,16 @@ constexpr double dearest_tlb_refill_ns = 2'000;
 // With PCID an entry flushes nothing, and only crowds the TLB with a second copy of some pages.
 constexpr double part_left_by_pcid = 0.1;
 
-// What an entry makes the walk after it lose, by the pages walked.
-Curve entry_refill_curve(const Prices& prices, const std::string& page_size) {
+// What an entry makes the work after it lose: PREFIX, a size and `with`, over the same `without`.
+Curve entry_refill_curve(const Prices& prices, const std::string& prefix, std::string_view with,
+                         std::string_view without) {
   Curve curve;
-  const std::string prefix = "tlb/walk/page=" + page_size + "/pages=";
-  for (const SweptFixture& point : prices.costs().sweep(prefix, "/entry=1")) {
-    const FixtureCost& with = *prices.costs().find(point.name);
-    const FixtureCost* without = prices.costs().find(fmt::format("{}{}/entry=0", prefix, point.size));
-    if (without == nullptr || !(with.syscalls > 0)) continue;
-    const Uncertain refill = prices.beyond_calls(with, "other") - without->added_ns;
-    curve.emplace_back(point.size, beyond_noise(refill / with.syscalls));
+  for (const SweptFixture& point : prices.costs().sweep(prefix, with)) {
+    const FixtureCost& entering = *prices.costs().find(point.name);
+    const FixtureCost* alone = prices.costs().find(fmt::format("{}{}{}", prefix, point.size, without));
+    if (alone == nullptr || !(entering.syscalls > 0)) continue;
+    const Uncertain refill = prices.beyond_calls(entering, "other") - alone->added_ns;
+    curve.emplace_back(point.size, refill / entering.syscalls);
   }
   return curve;
 }
@@ -39,21 +40,49 @@ Curve switch_refill_curve(const SuiteCosts& costs, const std::vector<SweptFixtur
   for (const SweptFixture& point : points) {
     if (point.size == 0) continue;
     const Uncertain refill = costs.find(point.name)->added_ns - bare->added_ns;
-    curve.emplace_back(point.size, beyond_noise(refill / pieces));
+    curve.emplace_back(point.size, refill / pieces);
   }
   return curve;
 }
 
-Curve relearning_curve(const Evidence& evidence) {
-  const SuiteCosts& costs = evidence.prices.costs();
-  const bool tcp = evidence.workload.transport == "tcp";
-  for (const char* by : {tcp ? "tcp" : "pipe", tcp ? "pipe" : "tcp"}) {
-    const std::string suffix = std::string("/switch=") + by;
-    Curve curve = switch_refill_curve(costs, costs.sweep("branch/burst/functions=", suffix),
-                                      costs.find("branch/burst/functions=0" + suffix), 1);
-    if (!curve.empty()) return curve;
+// The size that it has at the least.
+double surely(const Uncertain& cost) { return std::max({cost.low(), -cost.high(), 0.0}); }
+
+Curve cleared_of_noise(Curve curve) {
+  for (auto& point : curve) point.second = beyond_noise(point.second);
+  return curve;
+}
+
+// Past the predictor's size a burst, which runs all its code equally often, has nothing left to
+// lose. Real code keeps a hot part that fits, so its loss levels off at the burst's peak.
+Curve levelled(const Curve& measured) {
+  Curve curve = cleared_of_noise(measured);
+  const auto peak = std::max_element(curve.begin(), curve.end(), [](const auto& a, const auto& b) {
+    return surely(a.second) < surely(b.second);
+  });
+  if (peak != curve.end()) curve.erase(peak + 1, curve.end());
+  return curve;
+}
+
+// The pipe's sweep first: TCP's own code takes up much of the predictor, and adds noise.
+Curve relearning_curve(const SuiteCosts& costs) {
+  for (const char* suffix : {"/switch=pipe", "/switch=tcp"}) {
+    const Curve curve =
+        switch_refill_curve(costs, costs.sweep("branch/burst/functions=", suffix),
+                            costs.find(std::string("branch/burst/functions=0") + suffix), 1);
+    if (!curve.empty()) return levelled(curve);
   }
   return {};
+}
+
+// IBRS on older CPUs, and IBPB on entry, empty the predictor without any switch.
+Uncertain relearning_after_entries_ns(const Evidence& evidence) {
+  const Uncertain entries = evidence.workload.entries();
+  const auto functions = functions_between(evidence, entries.value());
+  if (!functions) return 0;
+  const Curve curve = entry_refill_curve(evidence.prices, "branch/burst/functions=",
+                                         "/switch=none/entry=1", "/switch=none");
+  return entries * read_off(levelled(curve), *functions);
 }
 
 // How much longer ordinary code takes: the mean of its fixtures, with their spread as doubt.
@@ -79,7 +108,7 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   term.name = "tlb_refill";
   term.feels = {"pti", "pcid"};
   const Uncertain entries = evidence.workload.entries();
-  const Curve after_entry = entry_refill_curve(evidence.prices, page_size);
+  const Curve after_entry = entry_refill_curve(evidence.prices, "tlb/walk/page=" + page_size + "/pages=", "/entry=1", "/entry=0");
   const auto pages = pages_between_entries(evidence);
   if (entries.value() == 0) {
     term.added_ns = 0;
@@ -92,8 +121,7 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
     term.unpriced_ns = entries.value() * dearest_tlb_refill_ns * (tagged ? part_left_by_pcid : 1);
     return term;
   }
-  const Uncertain each_entry = read_off(after_entry, *pages);
-  term.added_ns = entries * each_entry;
+  term.added_ns = entries * read_off(cleared_of_noise(after_entry), *pages);
   term.events = entries.value();
 
   const SuiteCosts& costs = evidence.prices.costs();
@@ -102,7 +130,7 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   if (const auto between = pages_between_switches(evidence);
       between && !after_switch.empty() && (evidence.change.has("pti") || evidence.change.has("pcid"))) {
     // The entry that made the switch has been charged one refill already.
-    const Uncertain each_switch = read_off(after_switch, *between) - read_off(after_entry, *between);
+    const Uncertain each_switch = read_off(after_switch, *between) - read_off(after_entry, *pages);
     term.added_ns = *term.added_ns + (evidence.workload.switches->process * beyond_noise(each_switch));
   }
   return term;
@@ -119,10 +147,10 @@ PricedTerm branch_refill_term(const Evidence& evidence) {
   const Uncertain& switches = evidence.workload.switches->process;
   term.events = switches.value();
   if (switches.high() == 0) {
-    term.added_ns = 0;
+    term.added_ns = relearning_after_entries_ns(evidence);
     return term;
   }
-  const Curve curve = relearning_curve(evidence);
+  const Curve curve = relearning_curve(evidence.prices.costs());
   const auto functions = functions_between(evidence, std::max(switches.value(), 1.0));
   if (curve.empty() || !functions) {
     if (curve.empty()) {
@@ -133,7 +161,7 @@ PricedTerm branch_refill_term(const Evidence& evidence) {
     term.unpriced_ns = switches.high() * dearest_relearning_ns;
     return term;
   }
-  term.added_ns = switches * read_off(curve, *functions);
+  term.added_ns = (switches * read_off(curve, *functions)) + relearning_after_entries_ns(evidence);
   return term;
 }
 

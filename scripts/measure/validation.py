@@ -1,0 +1,44 @@
+#!/usr/bin/env python3
+"""Regenerates the validation table: measures real servers, predicts, and rewrites the manual.
+
+Measuring everything takes about half an hour on an idle host, as root, after scripts/databases.
+With --stored it only redoes the predictions, from the stored measurements, in seconds.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from validation_experiments import SOURCE, Ktoll, experiments
+from validation_table import rewrite_page, write_table
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stored", action="store_true", help="measure nothing")
+    parser.add_argument("--only", default="", metavar="RE", help="measure these alone: ibpb/redis")
+    parser.add_argument("--no-table", action="store_true", help="measure, and predict nothing")
+    parser.add_argument("--ktoll", type=Path, default=SOURCE / "build/ktoll")
+    parser.add_argument("--data", type=Path, default=SOURCE / "results/reference/validation")
+    parser.add_argument("--page", type=Path, default=SOURCE / "docs/validation.md")
+    options = parser.parse_args()
+
+    ktoll = Ktoll(options.ktoll.resolve())
+    data = options.data.resolve()
+    chosen = [each for each in experiments() if re.search(options.only, each.name)]
+    if not chosen:
+        parser.error("--only matches none of " + ", ".join(each.name for each in experiments()))
+    for experiment in [] if options.stored else chosen:
+        print("measuring", experiment.name, file=sys.stderr)
+        experiment.measure_into(ktoll, data)
+    if not options.no_table:
+        rows = [row for each in experiments() for row in each.stored_rows(ktoll, data)]
+        print(rewrite_page(options.page, write_table(data, rows)))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

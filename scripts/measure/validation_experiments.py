@@ -1,0 +1,234 @@
+"""What the validation table measures, and how each stored measurement becomes rows."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from validation_table import Row
+
+SOURCE = Path(__file__).resolve().parents[2]
+SETTINGS = {"toll": "toll=2000ns", "ibpb": "ibpb", "ssbd": "ssbd"}
+
+# The benchmarks that the model reads; the rest would only make the stored runs larger.
+PRICED = (
+    "^(control/alu|syscall/(getpid|futex)|io/(write/bytes=1|pread/bytes=4096)$"
+    "|net/(request/transport=[a-z]*$|send_recv|epoll/descriptors=10$)"
+    "|switch/[a-z]*/peer=[a-z]*(/opted_in=one)?$|fault/(anon|file)$|mmap/mprotect"
+    "|process/fork/bytes=0|tlb/walk/page=4k/pages=(16|64|256|1024)/"
+    "|branch/(ordinary|burst/functions=(0|128|256|512|1024|2048)/switch=(none|pipe)))"
+)
+
+# Shorter than the recipes' own trials, to fit half an hour.
+RECIPES = {
+    "redis": "--trials 12 --trial-time 200ms",
+    "postgres-select": "--trials 16 --trial-time 300ms",
+    "postgres-slob": "--trials 6 --trial-time 1s --trials-per-start 3 --case clients=[14]$",
+    "memcached-headroom": "--trials 8",
+    "memcached-saturated": "--trials 8",
+    "mongodb-insert": "--trials 12",
+    "mongodb-a": "--trials 12",
+    "solr-warm": "--trials 8 --trial-time 1s --warm-up 20s",
+    "solr-cold": "--trials 4 --trial-time 2s",
+}
+
+LOOKUPS = (
+    "pragma cache_size=8; create table t(k integer primary key, v);"
+    "insert into t select value, zeroblob(400) from generate_series(1, 20000);"
+    "select sum(length(v)) from generate_series(1, 100000) s cross join t"
+    " on t.k = s.value * 7919 % 20000 + 1"
+)
+PROGRAMS = {
+    "dd": ["dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=60000", "status=none"],
+    "sqlite": ["sqlite3", "", LOOKUPS],
+}
+
+# Those whose results were looked at while the model was being made.
+SEEN = {"redis", "postgres-select"}
+
+
+@dataclass
+class Ktoll:
+    program: Path
+
+    def __call__(self, *arguments: object) -> Any:
+        command = [str(self.program), str(arguments[0]), "--json", *map(str, arguments[1:])]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{shlex.join(command)}\n{done.stderr}")
+        return json.loads(done.stdout)
+
+
+def keep(source: Path, target: Path) -> None:
+    """Stores JSON on one line with six digits, which takes half the space."""
+    record = json.loads(source.read_text(), parse_float=lambda text: float(f"{float(text):.6g}"))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(json.dumps(record, separators=(",", ":")) + "\n")
+
+
+def write_cpu_times(path: Path, name: str, times_us: dict[str, list[float]]) -> None:
+    lines = [f"{side},{name},cpu_per_op_us,{t:.6g}\n" for side, ts in times_us.items() for t in ts]
+    path.write_text("side,name,metric,value\n" + "".join(lines))
+
+
+def measured_in(ktoll: Ktoll, times: Path) -> dict[str, float]:
+    row = ktoll("compare", times)["rows"][0]
+    keys = {"estimate": "ratio", "low": "ratio_low", "high": "ratio_high"}
+    return {key: row[ratio] - 1 for key, ratio in keys.items()}
+
+
+class Experiment(ABC):
+    def __init__(self, setting: str, subject: str) -> None:
+        self.setting = setting
+        self.subject = subject
+        self.name = f"{setting}/{subject}"
+
+    def measure_into(self, ktoll: Ktoll, data: Path) -> None:
+        """The old measurement stays until the new one is whole."""
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as kept:
+            self.measure(ktoll, Path(scratch), Path(kept))
+            shutil.rmtree(data / self.name, ignore_errors=True)
+            shutil.copytree(kept, data / self.name)
+        (data / self.name).chmod(0o755)
+
+    def stored_rows(self, ktoll: Ktoll, data: Path) -> list[Row]:
+        if not (data / self.name).is_dir():
+            print("not measured:", self.name, file=sys.stderr)
+            return []
+        return self.rows(ktoll, data / self.name, data / self.setting / "suite")
+
+    def row(self, case: str, measured: dict[str, float], predicted: Any, **more: Any) -> Row:
+        return Row(
+            setting=self.setting,
+            subject=self.subject,
+            case=case,
+            held_out=self.subject not in SEEN,
+            measured=measured,
+            predicted=predicted["cpu_increase"],
+            events_times_cost=predicted["events_times_cost"],
+            terms={term["name"]: term["share"] for term in predicted["terms"]},
+            **more,
+        )
+
+    @abstractmethod
+    def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None: ...
+
+    @abstractmethod
+    def rows(self, ktoll: Ktoll, folder: Path, suite: Path) -> list[Row]: ...
+
+
+class Suite(Experiment):
+    """One pair of runs for each setting prices every workload."""
+
+    def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
+        options = ["--anonymous", "--filter", PRICED, "--rounds", 40]
+        ktoll("ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
+        for name in ("a.json", "b.json"):
+            keep(scratch / name, kept / name)
+
+    def rows(self, ktoll: Ktoll, folder: Path, suite: Path) -> list[Row]:
+        return []
+
+
+class Recipe(Experiment):
+    def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
+        options = ["--anonymous", "--no-suite", *RECIPES[self.subject].split()]
+        ktoll("study", self.subject, "--ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
+        for name in ("a.trials.json", "b.trials.json"):
+            keep(scratch / name, kept / name)
+
+    def rows(self, ktoll: Ktoll, folder: Path, suite: Path) -> list[Row]:
+        study = ktoll("study", "--from", folder, "--suite", suite)
+        return [
+            self.row(
+                case["name"] if len(study["cases"]) > 1 else "",
+                case["measured"]["cpu_increase"],
+                case["predicted"],
+                stand_in_for=study["subject"].get("stand_in_for"),
+                from_b=case.get("predicted_from_b", {}).get("cpu_increase", {}).get("estimate"),
+            )
+            for case in study["cases"]
+        ]
+
+
+class Program(Experiment):
+    """A single-threaded program, with no server and no load generator."""
+
+    def cpu_us(self, ktoll: Ktoll, setting: str) -> float:
+        # The program's own time: `ktoll with` first spends some on calibrating the toll.
+        timer = "import os,sys; print(sum(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][:2]))"  # noqa: E501
+        command = [str(ktoll.program), "with", setting, "--", sys.executable, "-c", timer]
+        output = subprocess.check_output([*command, *PROGRAMS[self.subject]], text=True)
+        return float(output.split()[-1]) * 1e6
+
+    def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
+        settings = ["none", SETTINGS[self.setting]]
+        times: dict[str, list[float]] = {setting: [] for setting in settings}
+        for pair in range(8):
+            for setting in settings[:: -1 if pair % 2 else 1]:
+                times[setting].append(self.cpu_us(ktoll, setting))
+        write_cpu_times(kept / "cpu.csv", self.subject, times)
+        profile = scratch / "profile.json"
+        ktoll("profile", "--exact", "--anonymous", "-o", profile, "--", *PROGRAMS[self.subject])
+        keep(profile, kept / "profile.json")
+
+    def rows(self, ktoll: Ktoll, folder: Path, suite: Path) -> list[Row]:
+        # As in a study, the timed runs of side A know its CPU time better than the traced one.
+        seconds = ktoll("compare", folder / "cpu.csv")["rows"][0]["a"] / 1e6
+        profile = ["--profile", folder / "profile.json", "--cpu-seconds", seconds]
+        predicted = ktoll("explain", *profile, suite / "a.json", suite / "b.json")
+        return [self.row("", measured_in(ktoll, folder / "cpu.csv"), predicted)]
+
+
+class Guest(Experiment):
+    """Redis in an emulated Haswell, booted in turn without and with PTI."""
+
+    def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
+        kernel = os.environ.get("KTOLL_KERNEL") or subprocess.check_output(
+            [SOURCE / "scripts/fetch", "kernel", "amd64"], text=True
+        ).strip()
+        study = ["ktoll", "study", "redis", "--case", "clients=1/placement=same_core", "-o", "."]
+        study += ["--set", "keys=500", "--trials", "4", "--trials-per-start", "0", "--anonymous"]
+        study += ["--trial-time", "400ms", "--filter", PRICED, "--rounds", "4"]
+        guests = ["--kernel", kernel, "--accel", "tcg", "--cpu", "Haswell", "--cpus", "0"]
+        guests += ["--boot", "nopti", "--boot", "", "--repeat", "3", "-o", str(scratch)]
+        carried = ["--carry", "redis-server", "--carry", "redis-benchmark"]
+        times: dict[str, list[float]] = {"nopti": [], "pti": []}
+        for boot in ktoll("vm", *guests, *carried, "--", *study)["boots"]:
+            folder, side = Path(boot["folder"]), "nopti" if boot["label"] == "nopti" else "pti"
+            case = json.loads((folder / "a.trials.json").read_text())["cases"][0]
+            trials = [trial["metrics"]["cpu_per_op_us"] for trial in case["trials"]]
+            times[side].append(statistics.median(trials))
+            keep(folder / "a.json", kept / side / f"{len(times[side])}.json")
+            if side == "nopti":
+                keep(next(folder.glob("profiles/*")), kept / f"profile{len(times[side])}.json")
+        write_cpu_times(kept / "cpu.csv", self.subject, times)
+
+    def rows(self, ktoll: Ktoll, folder: Path, suite: Path) -> list[Row]:
+        predictions = [
+            ktoll("explain", "--profile", profile, folder / "nopti", folder / "pti")
+            for profile in sorted(folder.glob("profile*.json"))
+        ]
+        predictions.sort(key=lambda each: each["cpu_increase"]["estimate"])
+        middle = predictions[len(predictions) // 2]
+        return [self.row("clients=1", measured_in(ktoll, folder / "cpu.csv"), middle)]
+
+
+def experiments() -> list[Experiment]:
+    planned: list[Experiment] = []
+    for setting in SETTINGS:
+        planned.append(Suite(setting, "suite"))
+        planned += [Recipe(setting, recipe) for recipe in RECIPES]
+        if setting == "toll":
+            planned += [Program(setting, program) for program in PROGRAMS]
+    return [*planned, Guest("pti", "redis")]

@@ -1,0 +1,209 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "analysis/model/outlook.h"
+#include "analysis/render/explanation_text.h"
+#include "records/error.h"
+#include "records/text.h"
+#include "tests/analysis/made_up_costs.h"
+
+namespace ktoll {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+constexpr double close = 1e-9;
+
+Pricing only(const Pricing& whole, const std::vector<std::string>& names) {
+  Pricing filtered = whole;
+  filtered.costs = {};
+  for (const std::string& name : names) filtered.costs.add(name, *whole.costs.find(name));
+  return filtered;
+}
+
+TEST(Explain, ASwitchesOwnCallsAreNotCountedTwice) {
+  const Explanation found = explain(made_up_server(true), made_up_pricing({.entry = 2000}));
+  EXPECT_NEAR(found.cpu_increase->estimate, 0.2, close);
+  EXPECT_NEAR(share_of(found, "switches"), 0, close);
+  EXPECT_THAT(found.missing_terms, IsEmpty());
+}
+
+TEST(Explain, EachClassOfCallHasItsOwnPrice) {
+  const Explanation found =
+      explain(made_up_server(true), made_up_pricing({.entry = 100, .socket_depth = 400}));
+  EXPECT_NEAR(share_of(found, "entries"), 0.01 + 0.02, close);
+  EXPECT_NEAR(share_of(found, "switches"), 0, close);
+  EXPECT_NEAR(*found.events_times_cost, 0.01, close);
+}
+
+TEST(Explain, IbpbIsPricedOnTheWorkloadsTransportAndOnlyBetweenProcesses) {
+  const Pricing ibpb = made_up_pricing({.pipe_switch = 3000, .tcp_switch = 8000}, "ibpb");
+  const Explanation sharing = explain(made_up_server(true), ibpb);
+  EXPECT_NEAR(share_of(sharing, "switches"), 0.2, close);
+  EXPECT_EQ(sharing.remedies.front().name, "placement");
+  EXPECT_NEAR(sharing.remedies.front().saving, 0.2, close);
+
+  const Explanation apart = explain(made_up_server(false), ibpb);
+  EXPECT_NEAR(apart.cpu_increase->estimate, 0, close);
+  EXPECT_NEAR(*apart.events_times_cost, 0.075, close);
+  EXPECT_THAT(apart.remedies, IsEmpty());
+}
+
+TEST(Explain, BranchRefillGrowsWithTheCodeAndLevelsOff) {
+  const Pricing ibpb = made_up_pricing({.per_function = 8}, "ibpb");
+  const auto refill = [&](double lines) {
+    Profile profile = made_up_server(true);
+    profile.user_code->lines = profile.user_code->hot_lines = lines;
+    return share_of(explain(profile, ibpb), "branch_refill");
+  };
+  EXPECT_GT(refill(100), 0);
+  EXPECT_NEAR(refill(200), 2 * refill(100), close);
+  EXPECT_NEAR(refill(1e6), 25'000 * 1024 * 8e-9, close);
+}
+
+TEST(Explain, TlbRefillIsReadAtTheFootprintAndHugePagesAreOffered) {
+  Profile profile = made_up_server(false);
+  profile.memory = MemoryFootprint{.data_referenced_bytes = 32 * 4096};
+  Pricing pti = made_up_pricing({.per_page = 10});
+  pti.a.host.cpu.pcid = pti.b.host.cpu.pcid = false;
+  const Explanation found = explain(profile, pti);
+  EXPECT_NEAR(share_of(found, "tlb_refill"), 100'000 * 32 * 10e-9, close);
+  EXPECT_EQ(found.workload.pages, 32);
+  for (const char* name : {"huge_pages", "pcid"}) {
+    EXPECT_THAT(found.remedies, Contains(testing::Field(&Remedy::name, name)));
+  }
+}
+
+TEST(Explain, CountedMissesGiveTheFootprintWhereEveryEntryFlushes) {
+  Profile profile = made_up_server(false);
+  profile.host = host_with("pti", State::on);
+  profile.host->cpu.pcid = false;
+  profile.counts[count_key::dtlb_misses] = 2'000'000;
+  EXPECT_EQ(explain(profile, made_up_pricing({.per_page = 10})).workload.pages, 20);
+}
+
+TEST(Explain, SsbdSlowsUserCodeAndSwitchesToOthers) {
+  const Explanation found = explain(
+      made_up_server(false), made_up_pricing({.user_slowdown = 0.1, .control_change = 400}, "ssbd"));
+  EXPECT_NEAR(share_of(found, "user_code"), 0.05, close);
+  EXPECT_NEAR(share_of(found, "switches"), 0.01, close);
+}
+
+TEST(Explain, FaultsAndInterruptsPayPtiButNoToll) {
+  Profile profile = made_up_server(false);
+  profile.counts[count_key::page_faults] = 10'000;
+  profile.counts[count_key::interrupts_while_running] = 4'000;
+  const Explanation pti = explain(profile, made_up_pricing({.entry = 1000}));
+  EXPECT_NEAR(share_of(pti, "faults"), 0.01, close);
+  EXPECT_NEAR(share_of(pti, "interrupts"), 0.002, close);
+  const Explanation toll = explain(profile, made_up_pricing({.entry = 1000, .toll = true}));
+  EXPECT_NEAR(toll.cpu_increase->estimate, 0.1, close);
+  EXPECT_TRUE(has_warning(pti.warnings, "not_validated"));
+  EXPECT_FALSE(has_warning(toll.warnings, "not_validated"));
+}
+
+TEST(Explain, AProfileFromSideBAlreadyHoldsTheCost) {
+  Profile profile = made_up_server(false);
+  profile.host = host_with("pti", State::on);
+  const Explanation found = explain(profile, made_up_pricing({.entry = 2000}));
+  EXPECT_EQ(found.profile_side, "b");
+  EXPECT_NEAR(found.cpu_increase->estimate, 0.25, close);
+  EXPECT_NEAR(*found.workload.syscalls_per_cpu_second, 125'000, 1e-3);
+}
+
+TEST(Explain, CostsThatExceedTheProfilesTimeAreCalledOut) {
+  const Explanation found = explain(made_up_server(false), made_up_pricing({.entry = 20'000}), true);
+  EXPECT_TRUE(has_warning(found.warnings, "cost_exceeds_time"));
+  EXPECT_GT(found.cpu_increase->estimate, 0);
+}
+
+TEST(Explain, AnotherHostsRunsAreTakenWithAWarning) {
+  Profile profile = made_up_server(false);
+  Pricing pricing = made_up_pricing({.entry = 100});
+  profile.host = pricing.a.host;
+  EXPECT_FALSE(has_warning(explain(profile, pricing).warnings, "different_cpu"));
+  profile.host->cpu.model_name = "one";
+  pricing.a.host.cpu.model_name = "another";
+  EXPECT_TRUE(has_warning(explain(profile, pricing).warnings, "different_cpu"));
+}
+
+TEST(Explain, FilteredRunsNameWhatIsMissingAndStillHoldTheTruth) {
+  const Pricing whole =
+      made_up_pricing({.pipe_switch = 3000, .tcp_switch = 8000, .per_function = 8}, "ibpb");
+  const double truth = explain(made_up_server(true), whole).cpu_increase->estimate;
+  const Explanation found = explain(made_up_server(true), only(whole, {"syscall/getpid"}));
+  EXPECT_THAT(found.missing_terms, testing::IsSupersetOf({"switches", "branch_refill"}));
+  EXPECT_GT(found.cpu_increase->high, truth);
+  EXPECT_GT(found.cpu_increase->low, -0.001);
+}
+
+TEST(Explain, AProfileFromProcAloneStillHoldsTheTruth) {
+  Profile profile = made_up_server(true);
+  profile.counts = {{count_key::reads_and_writes, 0},
+                    {count_key::context_switches, 25'000},
+                    {count_key::switches_voluntary, 25'000}};
+  const Explanation found = explain(profile, made_up_pricing({.entry = 2000}));
+  EXPECT_THAT(found.missing_terms, Contains("entries"));
+  EXPECT_LT(found.cpu_increase->low, 0.2);
+  EXPECT_GT(found.cpu_increase->high, 0.2);
+}
+
+TEST(Explain, RefusesWhatItCannotPrice) {
+  const Pricing pricing = made_up_pricing({.entry = 100});
+  Profile profile = made_up_server(true);
+  EXPECT_THAT([&] { explain(profile, only(pricing, {"fault/anon"})); },
+              ThrowsMessage<BadInput>(HasSubstr("syscall/getpid")));
+  profile.counts[count_key::syscalls] = -1;
+  EXPECT_THROW(explain(profile, pricing), BadInput);
+  profile.counts.clear();
+  EXPECT_THROW(explain(profile, pricing), BadInput);
+  profile.cpu_seconds.reset();
+  EXPECT_THAT([&] { explain(profile, pricing); }, ThrowsMessage<BadInput>(HasSubstr("--cpu-seconds")));
+}
+
+TEST(Explain, TermsAddUpInOrderWhateverTheSignsAndSide) {
+  std::mt19937 random(1);
+  const auto any = [&](double most) { return std::uniform_real_distribution(-most, most)(random); };
+  for (int trial = 0; trial < 30; ++trial) {
+    const Pricing pricing = made_up_pricing(
+        {any(9000), any(300), any(3000), any(8000), any(10), any(8), any(0.2), any(400)});
+    const Explanation found = explain(made_up_server(trial % 2 == 0), pricing, trial % 3 == 0);
+    double sum = 0;
+    double last = INFINITY;
+    for (const Term& term : found.terms) {
+      sum += term.share;
+      EXPECT_LE(std::abs(term.share), std::exchange(last, std::abs(term.share)));
+    }
+    EXPECT_NEAR(sum, found.cpu_increase->estimate, 1e-6);
+    EXPECT_LE(found.cpu_increase->low, found.cpu_increase->estimate);
+    EXPECT_GE(found.cpu_increase->high, found.cpu_increase->estimate);
+    EXPECT_GT(found.cpu_increase->low, -1);
+  }
+}
+
+TEST(Explain, OnlyTheWorkloadsOwnPartOfTheCoresGrows) {
+  Profile profile = made_up_server(true);
+  profile.cpus = {0};
+  profile.cpus_utilization = 0.75;
+  Explanation found = explain(profile, made_up_pricing({.entry = 2000}));
+  add_capacity(found, profile);
+  EXPECT_NEAR(found.capacity->utilization_after, 0.25 + (0.5 * 1.2), close);
+}
+
+TEST(ExplanationText, LeadsWithBothDirectionsAndFitsThePage) {
+  Profile profile = made_up_server(true);
+  profile.target = "ser\x1b[2Jver";
+  const std::string text = explanation_text(explain(profile, made_up_pricing({.entry = 3000})));
+  EXPECT_THAT(text, testing::StartsWith("Going from 'off' to 'on' (pti) costs ser\\x1b[2Jver 30% more"));
+  EXPECT_THAT(text, HasSubstr("23%"));
+  EXPECT_THAT(text, HasSubstr("+30%  system calls: 100,000 calls"));
+  for (const std::string_view line : split(text, "\n")) EXPECT_LE(line.size(), 101U) << line;
+}
+
+}  // namespace
+}  // namespace ktoll

@@ -1,0 +1,77 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "analysis/model/observed.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+Side load(double throughput, double latency_us, bool throttled = false) {
+  ObservedRun run{.name = "run", .throughput_ops = throughput, .throttled = throttled};
+  run.latency_us["read"]["mean"] = latency_us;
+  return {.label = std::to_string(latency_us), .observed = {run}};
+}
+
+Explanation held(const CpuIncrease& predicted, double throughput_loss, bool b_came_first = false) {
+  Explanation explanation;
+  explanation.cpu_increase = predicted;
+  hold_against(explanation, {loss_of_throughput(throughput_loss)}, b_came_first);
+  return explanation;
+}
+
+TEST(ObservedLoss, ThroughputIsTheInverseOfCpuTime) {
+  Warnings warnings;
+  const auto losses = losses_between(load(1000, 100), load(800, 150), warnings);
+  ASSERT_EQ(losses.size(), 1U);
+  EXPECT_NEAR(losses[0].cpu_increase, 0.25, 1e-9);
+  EXPECT_THAT(losses[0].assumption, HasSubstr("bound by CPU"));
+}
+
+TEST(ObservedLoss, AThrottledRunComparesLatencyOnly) {
+  Warnings warnings;
+  const auto losses = losses_between(load(1000, 100, true), load(800, 150, true), warnings);
+  ASSERT_EQ(losses.size(), 1U);
+  EXPECT_EQ(losses[0].metric, "latency_mean_us");
+  EXPECT_NEAR(losses[0].cpu_increase, 0.5, 1e-9);
+}
+
+TEST(ObservedLoss, IsSplitIntoExplainedAndNot) {
+  const ObservedLoss part = held({0.10, 0.08, 0.12}, 0.2).observed[0];
+  EXPECT_EQ(part.finding, "partly_explained");
+  EXPECT_NEAR(*part.unexplained, 0.15, 1e-9);
+  EXPECT_EQ(held({0.24, 0.2, 0.3}, 0.2).observed[0].finding, "explained");
+  EXPECT_EQ(held({0.02, 0.01, 0.03}, 0.2).observed[0].finding, "not_these_mitigations");
+  EXPECT_EQ(held({0.6, 0.5, 0.7}, 0.2).observed[0].finding, "less_than_predicted");
+  EXPECT_NEAR(*held({-0.2, -0.3, -0.1}, 0.2, true).observed[0].explained, 0.25, 1e-9);
+}
+
+TEST(ObservedLoss, WithoutAProfileGivesTheRateThatItWouldNeed) {
+  Explanation explanation;
+  explanation.entry_cost_ns = 200;
+  hold_against(explanation, {loss_of_throughput(0.02), loss_of_throughput(0.3)}, false);
+  EXPECT_NEAR(*explanation.observed[0].entries_needed_per_second, 100'000, 1e-3);
+  EXPECT_EQ(explanation.observed[0].finding, "plausible");
+  EXPECT_NEAR(*explanation.observed[1].entries_needed_per_second, 1'500'000, 1e-3);
+  EXPECT_EQ(explanation.observed[1].finding, "implausible");
+  EXPECT_THROW(loss_of_throughput(1), BadInput);
+}
+
+TEST(ObservedLoss, OnlyAnUnexplainedOnePointsElsewhere) {
+  const std::vector<Host> hosts{{.kernel = "4.4", .hypervisor = "kvm", .clock_source = "tsc"},
+                                {.kernel = "4.9", .seccomp = true, .clock_source = "xen"}};
+  Explanation explained = held({0.24, 0.2, 0.3}, 0.2);
+  suggest_other_causes(explained, hosts, {});
+  EXPECT_TRUE(explained.other_causes.empty());
+  Explanation unexplained = held({0.02, 0.01, 0.03}, 0.2);
+  suggest_other_causes(unexplained, hosts, {});
+  for (const char* cause : {"4.4 and 4.9", "tsc and xen", "seccomp", "hypervisor's own"}) {
+    EXPECT_THAT(unexplained.other_causes, Contains(HasSubstr(cause)));
+  }
+}
+
+}  // namespace
+}  // namespace ktoll
