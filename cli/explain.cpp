@@ -29,11 +29,13 @@ std::optional<bool> choice(const std::optional<std::string>& given, const std::s
 class Explain : public Command {
  public:
   void declare(CommandLine& line) override {
-    line.add("sides", sides_, "Runs A and B, each a file, a folder or a label; A alone with --assume")
+    line.add("sides", sides_,
+             "Runs A and B, each a file, a folder or a label; A alone with --assume")
         .value_name("SIDE");
     line.add("--profile", profile_, "The workload: from ktoll profile, perf stat or strace -c")
         .value_name("FILE");
-    line.add("--cpu-seconds", cpu_seconds_, "Its user and kernel CPU time, where the profile has none")
+    line.add("--cpu-seconds", cpu_seconds_,
+             "Its user and kernel CPU time, where the profile has none")
         .value_name("S");
     line.add("--profile-side", profile_side_, "Where it was taken, if it does not record that")
         .value_name("a|b");
@@ -117,7 +119,8 @@ class Explain : public Command {
     }
     Assumption assumption{.on = *assumed_on, .cpu = cpu_};
     if (only_) {
-      for (const std::string_view name : split(*only_, ",")) assumption.only.emplace_back(trim(name));
+      for (const std::string_view name : split(*only_, ","))
+        assumption.only.emplace_back(trim(name));
     }
     return explain_assumed(profile, sides.empty() ? std::nullopt : std::optional(sides.front()),
                            assumption, on_b);
@@ -130,7 +133,8 @@ class Explain : public Command {
       if (sides.size() != 2) throw BadInput("--observed takes one side before and one side after");
       losses = losses_between(sides.front(), sides.back(), warnings);
     }
-    for (const std::string& loss : losses_) losses.push_back(loss_of_throughput(parse_percentage(loss)));
+    for (const std::string& loss : losses_)
+      losses.push_back(loss_of_throughput(parse_percentage(loss)));
     return losses;
   }
 

@@ -35,8 +35,8 @@ struct WorkloadPlace {
   std::optional<double> syscalls_per_cpu_second;
   std::optional<double> entries_per_cpu_second;  // with faults and interrupts
   std::optional<double> process_switches_per_cpu_second;
-  std::optional<double> pages;      // on tlb/walk: 4 KiB pages used between entries
-  std::optional<double> functions;  // on branch/burst: small functions run between switches
+  std::optional<double> pages;           // on tlb/walk: 4 KiB pages used between entries
+  std::optional<double> functions;       // on branch/burst: small functions run between switches
   std::optional<std::string> transport;  // pipe, unix or tcp
 };
 KTOLL_JSON(WorkloadPlace);

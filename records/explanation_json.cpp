@@ -12,6 +12,7 @@ KTOLL_JSON_FIELDS(ObservedLoss, name, metric, assumption, a, b, cpu_increase, cp
                   cpu_increase_high, explained, unexplained, finding, entries_needed_per_second)
 KTOLL_JSON_FILE(Explanation, "explanation", 1, a, b, changed, target, profile_side, costs, emulated,
                 cpu_increase, terms, missing_terms, missing_because, events_times_cost, workload,
-                remedies, entry_cost_ns, rehearsal_toll_ns, observed, other_causes, capacity, warnings)
+                remedies, entry_cost_ns, rehearsal_toll_ns, observed, other_causes, capacity,
+                warnings)
 
 }  // namespace ktoll

@@ -29,7 +29,8 @@ constexpr std::array unpublished{"ibrs", "return_thunk", "entry_ibpb", "bhi", "i
 
 std::string known_cpus() {
   std::vector<std::string> names;
-  for (const PublishedCycles& row : published_cycles_table()) names.emplace_back(row.microarchitecture);
+  for (const PublishedCycles& row : published_cycles_table())
+    names.emplace_back(row.microarchitecture);
   return join_as_prose(names);
 }
 
@@ -43,7 +44,8 @@ void check(const Assumption& assumption) {
                                known_cpus()));
   }
   for (const std::string& name : assumption.only) {
-    if (std::none_of(priced.begin(), priced.end(), [&](const Priced& p) { return name == p.name; })) {
+    if (std::none_of(priced.begin(), priced.end(),
+                     [&](const Priced& p) { return name == p.name; })) {
       throw BadInput("--only takes pti, verw, retpoline and ibpb, and not '" + name + "'");
     }
   }
@@ -55,7 +57,8 @@ bool moves(const Configuration& a, const Assumption& assumption, const std::stri
   const bool named = is_named(assumption, name);
   if (!named && !assumption.only.empty()) return false;
   const State state = state_of(a.host.mitigations, name);
-  if (state == State::not_affected || (state != State::unknown && in_effect(a, name) == assumption.on)) {
+  if (state == State::not_affected ||
+      (state != State::unknown && in_effect(a, name) == assumption.on)) {
     return false;
   }
   if (named || (!assumption.on && state == State::on)) return true;
@@ -71,12 +74,14 @@ std::vector<std::string> unpublished_moves(const Host& host, const Assumption& a
   std::vector<std::string> names;
   for (const char* name : unpublished) {
     const State opposite = assumption.on ? State::off : State::on;
-    if (assumption.only.empty() && state_of(host.mitigations, name) == opposite) names.emplace_back(name);
+    if (assumption.only.empty() && state_of(host.mitigations, name) == opposite)
+      names.emplace_back(name);
   }
   return names;
 }
 
-void estimate_side_b(Pricing& pricing, const PublishedCycles& published, const Assumption& assumption) {
+void estimate_side_b(Pricing& pricing, const PublishedCycles& published,
+                     const Assumption& assumption) {
   pricing.b = pricing.a;
   for (const Priced& each : priced) {
     // A cell is empty where the CPU does not need it; this host's own VERW can still be timed.
@@ -104,8 +109,9 @@ void estimate_side_b(Pricing& pricing, const PublishedCycles& published, const A
                                       join_as_prose(others))});
   } else if (change.directions.empty()) {
     pricing.warnings.push_back(
-        {"same_state", fmt::format("Every mitigation that applies is {} already, so nothing changes.",
-                                   assumption.on ? "on" : "off")});
+        {"same_state",
+         fmt::format("Every mitigation that applies is {} already, so nothing changes.",
+                     assumption.on ? "on" : "off")});
   }
   pricing.costs = assumed_costs(published, change, pricing.a.host.cpu, pricing.costs);
   pricing.source = "estimated";
@@ -116,7 +122,8 @@ void estimate_side_b(Pricing& pricing, const PublishedCycles& published, const A
 Explanation bound_of(const Profile& profile, const Pricing& pricing, const Assumption& assumption) {
   const Workload workload = workload_of(profile, dearest_published_entry_ns());
   const double kernel_share = 1 - workload.user_share.low();
-  const double entries = workload.entries().value() * dearest_published_entry_ns() / workload.cpu_ns;
+  const double entries =
+      workload.entries().value() * dearest_published_entry_ns() / workload.cpu_ns;
   const double limit = assumption.on ? std::max(kernel_share, entries) : -kernel_share;
   Explanation explanation;
   explanation.a = pricing.a_label;
@@ -140,9 +147,10 @@ Explanation bound_of(const Profile& profile, const Pricing& pricing, const Assum
        fmt::format("No cycles were published for {}, so this is a bound and no prediction: {}. "
                    "--cpu borrows the figures of {}.",
                    pricing.a.host.cpu.microarchitecture.value_or("this CPU"),
-                   assumption.on ? "its kernel time doubled or, if more, every entry at the dearest "
-                                   "published price"
-                                 : "all of its kernel time",
+                   assumption.on
+                       ? "its kernel time doubled or, if more, every entry at the dearest "
+                         "published price"
+                       : "all of its kernel time",
                    "another CPU (" + known_cpus() + ")")});
   return explanation;
 }
@@ -171,14 +179,14 @@ Explanation explain_assumed(const std::optional<Profile>& profile, const std::op
                             const Assumption& assumption, std::optional<bool> on_b) {
   check(assumption);
   Pricing pricing = known_side(profile, a, assumption);
-  const PublishedCycles* published =
-      published_cycles_of(assumption.cpu.value_or(pricing.a.host.cpu.microarchitecture.value_or("")));
+  const PublishedCycles* published = published_cycles_of(
+      assumption.cpu.value_or(pricing.a.host.cpu.microarchitecture.value_or("")));
   if (published == nullptr) {
     if (profile) return bound_of(*profile, pricing, assumption);
-    throw BadInput(fmt::format("no cycles were published for {}: give --profile for a bound, or "
-                               "--cpu with one of {}",
-                               pricing.a.host.cpu.microarchitecture.value_or("an unnamed CPU"),
-                               known_cpus()));
+    throw BadInput(
+        fmt::format("no cycles were published for {}: give --profile for a bound, or "
+                    "--cpu with one of {}",
+                    pricing.a.host.cpu.microarchitecture.value_or("an unnamed CPU"), known_cpus()));
   }
   estimate_side_b(pricing, *published, assumption);
   if (!profile) return explain(pricing);

@@ -110,8 +110,9 @@ SuiteCosts assumed_costs(const PublishedCycles& published, const ProtectionChang
     const double most = std::max(*getpid - bare, 0.0);
     each.entry = each.entry.through([&](double ns) { return std::max(ns, -most); });
     const int unpublished = direction_of(change, "others");
-    each.entry = each.entry + Uncertain::between("others", 0, 0,
-                                                 unpublished * (most + std::min(each.entry.value(), 0.0)));
+    each.entry =
+        each.entry + Uncertain::between("others", 0, 0,
+                                        unpublished * (most + std::min(each.entry.value(), 0.0)));
   }
   SuiteCosts costs;
   for (const Sketch& sketch : sketches) {
@@ -119,7 +120,8 @@ SuiteCosts assumed_costs(const PublishedCycles& published, const ProtectionChang
     const Uncertain added =
         ((sketch.syscalls + sketch.faults) * (sketch.deep ? each.entry + each.depth : each.entry)) +
         (switches * each.any_switch) + (sketch.process_switches * each.process_switch);
-    costs.add(sketch.name, {own_ns(own, sketch.name), added, sketch.syscalls, switches, sketch.faults});
+    costs.add(sketch.name,
+              {own_ns(own, sketch.name), added, sketch.syscalls, switches, sketch.faults});
   }
   const int pti = direction_of(change, "pti");
   if (pti < 0 || (pti > 0 && cpu.pcid == false)) {

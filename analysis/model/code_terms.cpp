@@ -24,7 +24,8 @@ Curve entry_refill_curve(const Prices& prices, const std::string& prefix, std::s
   Curve curve;
   for (const SweptFixture& point : prices.costs().sweep(prefix, with)) {
     const FixtureCost& entering = *prices.costs().find(point.name);
-    const FixtureCost* alone = prices.costs().find(fmt::format("{}{}{}", prefix, point.size, without));
+    const FixtureCost* alone =
+        prices.costs().find(fmt::format("{}{}{}", prefix, point.size, without));
     if (alone == nullptr || !(entering.syscalls > 0)) continue;
     const Uncertain refill = prices.beyond_calls(entering, "other") - alone->added_ns;
     curve.emplace_back(point.size, refill / entering.syscalls);
@@ -80,8 +81,8 @@ Uncertain relearning_after_entries_ns(const Evidence& evidence) {
   const Uncertain entries = evidence.workload.entries();
   const auto functions = functions_between(evidence, entries.value());
   if (!functions) return 0;
-  const Curve curve = entry_refill_curve(evidence.prices, "branch/burst/functions=",
-                                         "/switch=none/entry=1", "/switch=none");
+  const Curve curve = entry_refill_curve(
+      evidence.prices, "branch/burst/functions=", "/switch=none/entry=1", "/switch=none");
   return entries * read_off(levelled(curve), *functions);
 }
 
@@ -108,7 +109,8 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   term.name = "tlb_refill";
   term.feels = {"pti", "pcid"};
   const Uncertain entries = evidence.workload.entries();
-  const Curve after_entry = entry_refill_curve(evidence.prices, "tlb/walk/page=" + page_size + "/pages=", "/entry=1", "/entry=0");
+  const Curve after_entry = entry_refill_curve(
+      evidence.prices, "tlb/walk/page=" + page_size + "/pages=", "/entry=1", "/entry=0");
   const auto pages = pages_between_entries(evidence);
   if (entries.value() == 0) {
     term.added_ns = 0;
@@ -125,13 +127,16 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   term.events = entries.value();
 
   const SuiteCosts& costs = evidence.prices.costs();
-  const Curve after_switch = switch_refill_curve(
-      costs, costs.sweep("switch/pipe/peer=process/pages="), costs.find("switch/pipe/peer=process"), 2);
+  const Curve after_switch =
+      switch_refill_curve(costs, costs.sweep("switch/pipe/peer=process/pages="),
+                          costs.find("switch/pipe/peer=process"), 2);
   if (const auto between = pages_between_switches(evidence);
-      between && !after_switch.empty() && (evidence.change.has("pti") || evidence.change.has("pcid"))) {
+      between && !after_switch.empty() &&
+      (evidence.change.has("pti") || evidence.change.has("pcid"))) {
     // The entry that made the switch has been charged one refill already.
     const Uncertain each_switch = read_off(after_switch, *between) - read_off(after_entry, *pages);
-    term.added_ns = *term.added_ns + (evidence.workload.switches->process * beyond_noise(each_switch));
+    term.added_ns =
+        *term.added_ns + (evidence.workload.switches->process * beyond_noise(each_switch));
   }
   return term;
 }

@@ -149,12 +149,13 @@ void add_prediction(Explanation& explanation, const Evidence& evidence, const Pr
   for (const PricedTerm& term : terms) {
     if (term.added_ns) explanation.terms.push_back(term_of(term, per_ns, a_cpu_ns));
   }
-  std::stable_sort(explanation.terms.begin(), explanation.terms.end(),
-                   [](const Term& a, const Term& b) { return std::abs(a.share) > std::abs(b.share); });
+  std::stable_sort(
+      explanation.terms.begin(), explanation.terms.end(),
+      [](const Term& a, const Term& b) { return std::abs(a.share) > std::abs(b.share); });
   explanation.events_times_cost = increase(events_times_cost_ns(evidence));
   explanation.workload = place_of(evidence, a_cpu_ns);
-  explanation.remedies = remedies_for(
-      evidence, (b_has_more(evidence.change) ? pricing.b : pricing.a).host, a_cpu_ns);
+  explanation.remedies =
+      remedies_for(evidence, (b_has_more(evidence.change) ? pricing.b : pricing.a).host, a_cpu_ns);
   if (const double calls = evidence.workload.syscalls.value_or(0).value();
       explanation.rehearsal_toll_ns && calls > 0) {
     explanation.rehearsal_toll_ns = std::abs(added_ns.value()) / calls;

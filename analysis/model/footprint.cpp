@@ -95,8 +95,8 @@ std::optional<Uncertain> functions_between(const Evidence& evidence, double even
   const Uncertain& user_share = evidence.workload.user_share;
   if (const auto branches = evidence.profile.count(count_key::branches)) {
     limit = user_share * (*branches / events / function_branches);
-  } else if (const auto ns = ns_per_step(evidence.prices.costs(),
-                                         "branch/burst/functions=", "/switch=none")) {
+  } else if (const auto ns =
+                 ns_per_step(evidence.prices.costs(), "branch/burst/functions=", "/switch=none")) {
     limit = user_share * (evidence.workload.cpu_ns / events / *ns);
   }
   if (in_use) return limit ? smaller_of(*in_use, *limit) : *in_use;

@@ -27,7 +27,8 @@ constexpr const char* throughput_assumption =
 constexpr const char* latency_assumption =
     "latency is all CPU time, with no queue and no wait for disk or network";
 
-const Row* find_row(const std::vector<Row>& rows, const std::string& name, std::string_view metric) {
+const Row* find_row(const std::vector<Row>& rows, const std::string& name,
+                    std::string_view metric) {
   const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
     return row.name == name && row.metric == metric && row.ratio;
   });
@@ -116,7 +117,8 @@ std::vector<std::string> values_of(const std::vector<Host>& hosts,
 
 }  // namespace
 
-std::vector<ObservedLoss> losses_between(const Side& before, const Side& after, Warnings& warnings) {
+std::vector<ObservedLoss> losses_between(const Side& before, const Side& after,
+                                         Warnings& warnings) {
   for (const Side* side : {&before, &after}) {
     if (!side->observed.empty()) continue;
     throw BadInput(side->label + " holds no load generator's results, which --observed takes");
@@ -165,7 +167,8 @@ void hold_against(Explanation& explanation, std::vector<ObservedLoss> losses, bo
         b_came_first ? turned_round(*explanation.cpu_increase) : *explanation.cpu_increase;
     const bool bound = explanation.costs == "bound";
     loss.finding = finding_of(loss, predicted, bound);
-    loss.explained = bound ? std::clamp(loss.cpu_increase, 0.0, predicted.high) : predicted.estimate;
+    loss.explained =
+        bound ? std::clamp(loss.cpu_increase, 0.0, predicted.high) : predicted.estimate;
     loss.unexplained = loss.cpu_increase - *loss.explained;
   }
   explanation.observed = std::move(losses);
@@ -181,9 +184,10 @@ void suggest_other_causes(Explanation& explanation, const std::vector<Host>& hos
   }
   std::vector<std::string>& causes = explanation.other_causes;
   const auto kernels = values_of(hosts, &Host::kernel);
-  causes.push_back(kernels.size() > 1
-                       ? "The kernel differs: " + join_as_prose(kernels) + "."
-                       : "A new kernel brings more than mitigations: check `uname -r` on both sides.");
+  causes.push_back(
+      kernels.size() > 1
+          ? "The kernel differs: " + join_as_prose(kernels) + "."
+          : "A new kernel brings more than mitigations: check `uname -r` on both sides.");
   const auto clocks = values_of(hosts, &Host::clock_source);
   const std::set<std::string> slow_clocks{"xen", "hpet", "acpi_pm", "jiffies"};
   if (clocks.size() > 1) {
@@ -193,17 +197,21 @@ void suggest_other_causes(Explanation& explanation, const std::vector<Host>& hos
                      ", with which each reading of the time may enter the kernel.");
   }
   if ((profile && profile->speculation && profile->speculation->seccomp == true) ||
-      std::any_of(hosts.begin(), hosts.end(), [](const Host& host) { return host.seccomp == true; })) {
+      std::any_of(hosts.begin(), hosts.end(),
+                  [](const Host& host) { return host.seccomp == true; })) {
     causes.emplace_back(
-        "A seccomp filter is in place. It taxes every call, and before Linux 5.16 also turns on SSBD "
+        "A seccomp filter is in place. It taxes every call, and before Linux 5.16 also turns on "
+        "SSBD "
         "and STIBP.");
   }
   auto hypervisors = values_of(hosts, &Host::hypervisor);
   const bool bare_metal = std::erase(hypervisors, "none") > 0 && hypervisors.empty();
   if (!bare_metal) {
-    causes.push_back((hypervisors.empty() ? "In a guest," : "This is a guest (" + join_as_prose(hypervisors) + "):") +
-                     " the hypervisor's own patches tax exits, disk and network, and cannot be seen "
-                     "from inside.");
+    causes.push_back(
+        (hypervisors.empty() ? "In a guest,"
+                             : "This is a guest (" + join_as_prose(hypervisors) + "):") +
+        " the hypervisor's own patches tax exits, disk and network, and cannot be seen "
+        "from inside.");
   }
 }
 

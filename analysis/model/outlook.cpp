@@ -15,8 +15,8 @@ constexpr double saturated_from = 0.98;
 // The physical cores behind the CPUs that it may use.
 std::optional<int> cores_of(const Profile& profile) {
   const Cpu cpu = profile.host ? profile.host->cpu : Cpu{};
-  const int cpus = profile.cpus.empty() ? cpu.logical_cpus.value_or(0)
-                                        : static_cast<int>(profile.cpus.size());
+  const int cpus =
+      profile.cpus.empty() ? cpu.logical_cpus.value_or(0) : static_cast<int>(profile.cpus.size());
   if (cpus < 1) return std::nullopt;
   if (!(cpu.physical_cores > 0) || !(cpu.logical_cpus > 0)) return cpus;
   return std::max(1, static_cast<int>(1.0 * cpus * *cpu.physical_cores / *cpu.logical_cpus));

@@ -18,7 +18,8 @@ Side runs_of(const Side& side) {
 
 std::vector<BenchmarkInfo> catalogues_of(const Side& side) {
   std::vector<BenchmarkInfo> all;
-  for (const Run& run : side.runs) all.insert(all.end(), run.catalogue.begin(), run.catalogue.end());
+  for (const Run& run : side.runs)
+    all.insert(all.end(), run.catalogue.begin(), run.catalogue.end());
   return all;
 }
 

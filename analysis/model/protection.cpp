@@ -40,9 +40,10 @@ void warn_of_other_host(const Host& profiled, const Host& measured, Warnings& wa
   const auto check = [&](const char* code, const char* what, const std::optional<std::string>& own,
                          const std::optional<std::string>& other) {
     if (!own || !other || *own == *other) return;
-    warn_once(warnings, {code, fmt::format("The profile's {} is {}, and that of the runs is {}. "
-                                           "Costs may not carry over; prefer runs from a like host.",
-                                           what, *own, *other)});
+    warn_once(warnings,
+              {code, fmt::format("The profile's {} is {}, and that of the runs is {}. "
+                                 "Costs may not carry over; prefer runs from a like host.",
+                                 what, *own, *other)});
   };
   check("different_cpu", "CPU", profiled.cpu.model_name, measured.cpu.model_name);
   check("different_cpu", "microcode", profiled.cpu.microcode, measured.cpu.microcode);
@@ -87,8 +88,8 @@ bool profiled_on_b(const Profile& profile, const Configuration& a, const Configu
     return false;
   }
   const auto differences = [&](const Configuration& side) {
-    return change_between({profile.host.value_or(side.host), profile.setting.value_or(side.setting)},
-                          side)
+    return change_between(
+               {profile.host.value_or(side.host), profile.setting.value_or(side.setting)}, side)
         .names();
   };
   const auto from_a = differences(a);
@@ -99,10 +100,10 @@ bool profiled_on_b(const Profile& profile, const Configuration& a, const Configu
   const bool on_b = from_b.size() == from_a.size() ? same_kernel(b) && !same_kernel(a)
                                                    : from_b.size() < from_a.size();
   if (const auto& nearest = on_b ? from_b : from_a; !nearest.empty()) {
-    warnings.push_back({"profile_side",
-                        fmt::format("The profile's state is neither side's. It is taken to come "
-                                    "from side {}, from which it differs in {}.",
-                                    on_b ? "B" : "A", join_as_prose(nearest))});
+    warnings.push_back(
+        {"profile_side", fmt::format("The profile's state is neither side's. It is taken to come "
+                                     "from side {}, from which it differs in {}.",
+                                     on_b ? "B" : "A", join_as_prose(nearest))});
   }
   if (profile.host) warn_of_other_host(*profile.host, (on_b ? b : a).host, warnings);
   return on_b;
@@ -117,7 +118,8 @@ void warn_of_unvalidated(const ProtectionChange& change, Warnings& warnings) {
        fmt::format("The model's price for {} has not been held against a database on real "
                    "hardware: the validation table covers a toll, IBPB and SSBD{}. `ktoll study` "
                    "checks it on this host.",
-                   join_as_prose(names), change.has("pti") ? ", and PTI only in an emulator" : "")});
+                   join_as_prose(names),
+                   change.has("pti") ? ", and PTI only in an emulator" : "")});
 }
 
 }  // namespace ktoll

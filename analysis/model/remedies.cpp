@@ -73,7 +73,8 @@ std::vector<Remedy> remedies_for(const Evidence& evidence, const Host& protected
   offer("pooling", "Pool its connections, so that each core serves one process",
         pooling_ns(evidence));
   offer("huge_pages", "Put its memory on huge pages", huge_pages_ns(evidence));
-  if ((evidence.change.has("pti") || evidence.change.has("pcid")) && protected_host.cpu.pcid == false) {
+  if ((evidence.change.has("pti") || evidence.change.has("pcid")) &&
+      protected_host.cpu.pcid == false) {
     offer("pcid", "Use a CPU model or guest that has PCID, and boot without nopcid",
           size_of(tlb_refill_term(evidence)));
   }

@@ -43,7 +43,8 @@ const FixtureCost* SuiteCosts::first_of(const std::vector<std::string>& names) c
   return nullptr;
 }
 
-std::vector<SweptFixture> SuiteCosts::sweep(std::string_view prefix, std::string_view suffix) const {
+std::vector<SweptFixture> SuiteCosts::sweep(std::string_view prefix,
+                                            std::string_view suffix) const {
   std::vector<SweptFixture> points;
   for (const auto& fixture : fixtures_) {
     std::string_view rest = fixture.first;

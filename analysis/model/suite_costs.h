@@ -36,7 +36,7 @@ class SuiteCosts {
   [[nodiscard]] const FixtureCost* first_of(const std::vector<std::string>& names) const;
   // The benchmarks named PREFIX, a number, SUFFIX; the smallest first.
   [[nodiscard]] std::vector<SweptFixture> sweep(std::string_view prefix,
-                                              std::string_view suffix = "") const;
+                                                std::string_view suffix = "") const;
   [[nodiscard]] const std::map<std::string, FixtureCost>& all() const { return fixtures_; }
 
  private:

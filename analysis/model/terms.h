@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/protection.h"
 #include "analysis/model/prices.h"
+#include "analysis/model/protection.h"
 #include "analysis/model/workload.h"
 
 namespace ktoll {

@@ -121,7 +121,8 @@ std::optional<Switches> guessed_switches(const Profile& profile) {
   const double likely =
       profile.cpus_utilization ? std::pow(std::clamp(*profile.cpus_utilization, 0.0, 1.0), 2) : 0.5;
   const Uncertain process = *total * Uncertain::between("kinds of switch", 0, likely, 1);
-  return Switches{.process = process, .thread = 0, .idle = *total - process, .from_outside = *total};
+  return Switches{
+      .process = process, .thread = 0, .idle = *total - process, .from_outside = *total};
 }
 
 std::optional<Uncertain> interrupts_of(const Profile& profile) {

@@ -49,8 +49,9 @@ std::string range_text(double low, double high) {
 }
 
 std::string sides_text(const Explanation& explanation) {
-  return fmt::format("Going from '{}' to '{}'{}", explanation.a, explanation.b,
-                     explanation.changed.empty() ? "" : " (" + join(explanation.changed, ", ") + ")");
+  return fmt::format(
+      "Going from '{}' to '{}'{}", explanation.a, explanation.b,
+      explanation.changed.empty() ? "" : " (" + join(explanation.changed, ", ") + ")");
 }
 
 std::string term_line(const Term& term) {
@@ -82,10 +83,12 @@ std::string terms_text(const Explanation& explanation) {
 
 std::string missing_text(const Explanation& explanation) {
   std::map<std::string, std::vector<std::string>> by_need;
-  for (const auto& [name, need] : explanation.missing_because) by_need[need].push_back(term_title(name));
+  for (const auto& [name, need] : explanation.missing_because)
+    by_need[need].push_back(term_title(name));
   std::string text;
   for (const auto& [need, titles] : by_need) {
-    text += paragraph(fmt::format("Not priced in full: {}. That takes {}.", join_as_prose(titles), need));
+    text += paragraph(
+        fmt::format("Not priced in full: {}. That takes {}.", join_as_prose(titles), need));
   }
   return text;
 }
@@ -97,9 +100,9 @@ std::string remedies_text(const Explanation& explanation) {
                                   remedy.advice, significant(remedy.saving * 100, 2)));
   }
   if (explanation.rehearsal_toll_ns >= 1) {
-    text += paragraph(fmt::format(
-        "To rehearse {}: ktoll with toll={:.0f}ns -- COMMAND",
-        explanation.entry_cost_ns < 0 ? "paying the same again" : "it", *explanation.rehearsal_toll_ns));
+    text += paragraph(fmt::format("To rehearse {}: ktoll with toll={:.0f}ns -- COMMAND",
+                                  explanation.entry_cost_ns < 0 ? "paying the same again" : "it",
+                                  *explanation.rehearsal_toll_ns));
   }
   return text;
 }
@@ -107,7 +110,8 @@ std::string remedies_text(const Explanation& explanation) {
 std::string loss_text(const ObservedLoss& loss) {
   std::string text = "Observed" + (loss.name.empty() ? "" : ", " + loss.name) + ": ";
   if (loss.metric != "throughput_ratio") {
-    text += fmt::format("{} went from {} to {}, ", loss.metric, significant(loss.a), significant(loss.b));
+    text += fmt::format("{} went from {} to {}, ", loss.metric, significant(loss.a),
+                        significant(loss.b));
   }
   text += fmt::format("which is {} CPU time for an operation", signed_percent(loss.cpu_increase));
   if (loss.cpu_increase_low && loss.cpu_increase_high) {
@@ -164,7 +168,7 @@ std::string term_title(const std::string& name) {
 }
 
 std::string explanation_headline(const Explanation& explanation) {
-  const std::string label = explanation.emulated            ? "Emulated: "
+  const std::string label = explanation.emulated              ? "Emulated: "
                             : explanation.costs == "measured" ? ""
                                                               : "Estimated: ";
   const std::string who = explanation.target.empty() ? "the workload" : explanation.target;
@@ -176,14 +180,15 @@ std::string explanation_headline(const Explanation& explanation) {
   const CpuIncrease& increase = *explanation.cpu_increase;
   const char* verb = increase.estimate < 0 ? "saves" : "costs";
   if (explanation.costs == "bound") {
-    return fmt::format("{}{} {} {} at most {} of its CPU time.", label, sides_text(explanation), verb,
-                       who, percent(std::abs(increase.estimate)));
+    return fmt::format("{}{} {} {} at most {} of its CPU time.", label, sides_text(explanation),
+                       verb, who, percent(std::abs(increase.estimate)));
   }
   const std::string range = range_text(increase.low, increase.high);
   if (increase.low <= 0 && increase.high >= 0) {
-    return fmt::format("{}{} changes the CPU time of {} by {} for the same work, which may be "
-                       "nothing ({}).",
-                       label, sides_text(explanation), who, signed_percent(increase.estimate), range);
+    return fmt::format(
+        "{}{} changes the CPU time of {} by {} for the same work, which may be "
+        "nothing ({}).",
+        label, sides_text(explanation), who, signed_percent(increase.estimate), range);
   }
   return fmt::format("{}{} {} {} {} {} CPU time for the same work ({}); going back {} {}.", label,
                      sides_text(explanation), verb, who, percent(std::abs(increase.estimate)),
@@ -194,9 +199,9 @@ std::string explanation_headline(const Explanation& explanation) {
 
 std::string explanation_text(const Explanation& explanation) {
   std::string text = paragraph(explanation_headline(explanation));
-  for (const std::string& part :
-       {terms_text(explanation), missing_text(explanation), observed_text(explanation),
-        remedies_text(explanation), warnings_text(explanation.warnings), outlook_text(explanation)}) {
+  for (const std::string& part : {terms_text(explanation), missing_text(explanation),
+                                  observed_text(explanation), remedies_text(explanation),
+                                  warnings_text(explanation.warnings), outlook_text(explanation)}) {
     if (!part.empty()) text += "\n" + part;
   }
   return text;

@@ -26,10 +26,13 @@ Profile server_on(const char* microarchitecture, State pti) {
 }
 
 TEST(PublishedCycles, EqualTheCreditedFile) {
-  std::ifstream file(std::string(std::getenv("KTOLL_SOURCE")) + "/results/published/mitigation-cycles.csv");
+  std::ifstream file(std::string(std::getenv("KTOLL_SOURCE")) +
+                     "/results/published/mitigation-cycles.csv");
   std::string line;
   ASSERT_TRUE(std::getline(file, line));
-  ASSERT_EQ(line, "cpu,microarchitecture,ghz,syscall,sysret,swap_cr3,verw,retpoline,ibpb,rsb_fill,lfence");
+  ASSERT_EQ(
+      line,
+      "cpu,microarchitecture,ghz,syscall,sysret,swap_cr3,verw,retpoline,ibpb,rsb_fill,lfence");
   for (const PublishedCycles& row : published_cycles_table()) {
     std::string expected = fmt::format("{},{},{:#.3g}", row.cpu, row.microarchitecture, row.ghz);
     if (expected.ends_with('0')) expected.pop_back();
@@ -70,7 +73,8 @@ TEST(Assume, LeavesAloneWhatIsAlreadySoOrNotNeeded) {
   profile.host->mitigations["verw"].state = State::not_affected;
   profile.host->mitigations["retpoline"].state = State::off;
   EXPECT_THAT(explain_assumed(profile, {}, {.on = true}).changed, ElementsAre("retpoline"));
-  EXPECT_TRUE(has_warning(explain_assumed(profile, {}, {.on = true, .only = {"pti"}}).warnings, "same_state"));
+  EXPECT_TRUE(has_warning(explain_assumed(profile, {}, {.on = true, .only = {"pti"}}).warnings,
+                          "same_state"));
 }
 
 TEST(Assume, ASavingCannotExceedWhatTheCallTakes) {

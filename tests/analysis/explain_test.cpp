@@ -88,8 +88,9 @@ TEST(Explain, CountedMissesGiveTheFootprintWhereEveryEntryFlushes) {
 }
 
 TEST(Explain, SsbdSlowsUserCodeAndSwitchesToOthers) {
-  const Explanation found = explain(
-      made_up_server(false), made_up_pricing({.user_slowdown = 0.1, .control_change = 400}, "ssbd"));
+  const Explanation found =
+      explain(made_up_server(false),
+              made_up_pricing({.user_slowdown = 0.1, .control_change = 400}, "ssbd"));
   EXPECT_NEAR(share_of(found, "user_code"), 0.05, close);
   EXPECT_NEAR(share_of(found, "switches"), 0.01, close);
 }
@@ -117,7 +118,8 @@ TEST(Explain, AProfileFromSideBAlreadyHoldsTheCost) {
 }
 
 TEST(Explain, CostsThatExceedTheProfilesTimeAreCalledOut) {
-  const Explanation found = explain(made_up_server(false), made_up_pricing({.entry = 20'000}), true);
+  const Explanation found =
+      explain(made_up_server(false), made_up_pricing({.entry = 20'000}), true);
   EXPECT_TRUE(has_warning(found.warnings, "cost_exceeds_time"));
   EXPECT_GT(found.cpu_increase->estimate, 0);
 }
@@ -163,7 +165,8 @@ TEST(Explain, RefusesWhatItCannotPrice) {
   profile.counts.clear();
   EXPECT_THROW(explain(profile, pricing), BadInput);
   profile.cpu_seconds.reset();
-  EXPECT_THAT([&] { explain(profile, pricing); }, ThrowsMessage<BadInput>(HasSubstr("--cpu-seconds")));
+  EXPECT_THAT([&] { explain(profile, pricing); },
+              ThrowsMessage<BadInput>(HasSubstr("--cpu-seconds")));
 }
 
 TEST(Explain, TermsAddUpInOrderWhateverTheSignsAndSide) {
@@ -199,7 +202,8 @@ TEST(ExplanationText, LeadsWithBothDirectionsAndFitsThePage) {
   Profile profile = made_up_server(true);
   profile.target = "ser\x1b[2Jver";
   const std::string text = explanation_text(explain(profile, made_up_pricing({.entry = 3000})));
-  EXPECT_THAT(text, testing::StartsWith("Going from 'off' to 'on' (pti) costs ser\\x1b[2Jver 30% more"));
+  EXPECT_THAT(text,
+              testing::StartsWith("Going from 'off' to 'on' (pti) costs ser\\x1b[2Jver 30% more"));
   EXPECT_THAT(text, HasSubstr("23%"));
   EXPECT_THAT(text, HasSubstr("+30%  system calls: 100,000 calls"));
   for (const std::string_view line : split(text, "\n")) EXPECT_LE(line.size(), 101U) << line;

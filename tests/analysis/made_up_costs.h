@@ -72,16 +72,18 @@ inline Profile made_up_server(bool shares_core) {
   profile.seconds = 2;
   profile.cpu_seconds = 1;
   profile.user_seconds = 0.5;
-  profile.counts = {{count_key::syscalls, 100'000},
-                    {count_key::transfers_tcp, 50'000},
-                    {count_key::syscalls_other, 50'000},
-                    {count_key::context_switches, 25'000},
-                    {count_key::address_space_switches_in, shares_core ? 25'000 : 0},
-                    {count_key::address_space_switches_out, shares_core ? 25'000 : 0},
-                    {shares_core ? count_key::switches_from_process : count_key::switches_from_idle, 25'000},
-                    {count_key::page_faults, 0},
-                    {count_key::interrupts_while_running, 0}};
-  profile.user_code = CodeFootprint{.samples = 4000, .lines_seen = 600, .lines = 640, .hot_lines = 640};
+  profile.counts = {
+      {count_key::syscalls, 100'000},
+      {count_key::transfers_tcp, 50'000},
+      {count_key::syscalls_other, 50'000},
+      {count_key::context_switches, 25'000},
+      {count_key::address_space_switches_in, shares_core ? 25'000 : 0},
+      {count_key::address_space_switches_out, shares_core ? 25'000 : 0},
+      {shares_core ? count_key::switches_from_process : count_key::switches_from_idle, 25'000},
+      {count_key::page_faults, 0},
+      {count_key::interrupts_while_running, 0}};
+  profile.user_code =
+      CodeFootprint{.samples = 4000, .lines_seen = 600, .lines = 640, .hot_lines = 640};
   return profile;
 }
 

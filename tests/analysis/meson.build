@@ -1,2 +1,6 @@
 unit_sources += {'analysis': files(
+  'assumed_test.cpp',
+  'explain_test.cpp',
+  'observed_loss_test.cpp',
+  'uncertain_test.cpp',
 )}

@@ -1,0 +1,117 @@
+"""ktoll explain, from a real run of the suite and a copy of it with a known cost added."""
+
+import copy
+import json
+import subprocess
+
+import pytest
+
+ADDED_NS = 50_000  # far beyond this machine's noise
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory, build):
+    folder = tmp_path_factory.mktemp("runs")
+    a, b = folder / "a.json", folder / "b.json"
+    chosen = "syscall/getpid|fault/anon|switch/pipe/peer=process$"
+    command = [build / "ktoll", "run", "--filter", chosen, "--rounds", "5", "-o", a]
+    subprocess.run(command, check=True, capture_output=True)
+    run = json.loads(a.read_text())
+    run["ktoll"]["host"]["cpu"]["microarchitecture"] = "Broadwell"
+    run["ktoll"]["host"]["mitigations"]["pti"] = {"state": "off"}
+    slower = copy.deepcopy(run)
+    slower["ktoll"]["host"]["mitigations"]["pti"] = {"state": "on"}
+    events = {entry["name"]: entry["events"] for entry in run["ktoll"]["catalogue"]}
+    for row in slower["benchmarks"]:
+        if row["run_type"] == "iteration":
+            each = events[row["run_name"]]
+            row["real_time"] += ADDED_NS * (each.get("syscalls", 0) + each.get("faults", 0))
+    a.write_text(json.dumps(run))
+    b.write_text(json.dumps(slower))
+    return a, b
+
+
+def write_profile(folder, **more):
+    path = folder / "profile.json"
+    counts = {"syscalls": 4000, "context_switches": 0, "page_faults": 0}
+    profile = {"kind": "profile", "format_version": 1, "seconds": 2, "counts": counts, **more}
+    path.write_text(json.dumps(profile))
+    return path
+
+
+def write_load(folder, name, throughput):
+    path = folder / name
+    path.write_text(
+        f"[OVERALL], RunTime(ms), 10000\n[OVERALL], Throughput(ops/sec), {throughput}\n"
+        f"[READ], Operations, {throughput * 10}\n[READ], AverageLatency(us), 100.5\n"
+    )
+    return path
+
+
+def test_predicts_the_cost_that_was_added(ktoll, runs, tmp_path):
+    found = ktoll.json("explain", "--profile", write_profile(tmp_path, cpu_seconds=1), *runs)
+    increase = found["cpu_increase"]
+    assert increase["estimate"] == pytest.approx(0.2, rel=0.02)
+    assert increase["low"] < 0.2 < increase["high"]
+    assert sum(term["share"] for term in found["terms"]) == pytest.approx(increase["estimate"])
+    assert found["terms"][0]["name"] == "entries"
+    assert "tlb_refill" in found["missing_terms"]
+    assert {"not_validated", "profile_side"} <= {w["code"] for w in found["warnings"]}
+
+
+def test_the_other_direction_is_a_saving(ktoll, runs, tmp_path):
+    text = ktoll("explain", "--profile", write_profile(tmp_path, cpu_seconds=1), *runs[::-1]).stdout
+    assert "saves the workload 20%" in " ".join(text.split())
+
+
+def test_a_profile_without_cpu_time_asks_for_it(ktoll, runs, tmp_path):
+    profile = write_profile(tmp_path)
+    assert "--cpu-seconds" in ktoll.refuses("explain", "--profile", profile, *runs)
+    found = ktoll.json("explain", "--profile", profile, "--cpu-seconds", 2, *runs)
+    assert found["cpu_increase"]["estimate"] == pytest.approx(0.1, rel=0.02)
+
+
+def test_takes_a_real_profile(ktoll, runs, tmp_path):
+    work = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000"]
+    ktoll("profile", "--exact", "-o", "dd.json", "--", *work)
+    found = ktoll.json("explain", "--profile", "dd.json", "--profile-side", "a", *runs)
+    cpu_seconds = json.loads((tmp_path / "dd.json").read_text())["cpu_seconds"]
+    assert found["cpu_increase"]["estimate"] > 0.9 * 200_000 * ADDED_NS / 1e9 / cpu_seconds
+
+
+def test_says_how_much_of_a_slowdown_is_explained(ktoll, runs, tmp_path):
+    observed = [write_load(tmp_path, "before", 3000), write_load(tmp_path, "after", 1000)]
+    profile = write_profile(tmp_path, cpu_seconds=10)
+    found = ktoll.json("explain", "--profile", profile, *runs, "--observed", *observed)
+    (loss,) = found["observed"]
+    assert loss["finding"] == "not_these_mitigations"
+    assert loss["unexplained"] == pytest.approx(1.98, rel=0.01)
+    assert found["other_causes"]
+
+
+def test_assumes_the_side_that_cannot_be_run(ktoll, runs, tmp_path):
+    profile = write_profile(tmp_path, cpu_seconds=1)
+    text = ktoll("explain", "--profile", profile, runs[0], "--assume", "on", "--only", "pti").stdout
+    assert text.startswith("Estimated:")
+    assert "toll=172ns" in text
+
+
+def test_gives_the_rate_that_a_loss_would_need(ktoll):
+    assumed = ["--assume", "on", "--cpu", "Broadwell", "--only", "pti"]
+    (loss,) = ktoll.json("explain", *assumed, "--loss", "30%")["observed"]
+    assert loss["entries_needed_per_second"] == pytest.approx(0.3 * 2.4e9 / 412)
+
+
+def test_refuses_bad_usage(ktoll, runs, tmp_path):
+    profile = ["--profile", write_profile(tmp_path, cpu_seconds=1)]
+    load = write_load(tmp_path, "load", 1000)
+    for cause, arguments in {
+        "--profile": runs,
+        "--assume": [*profile, runs[0]],
+        "run A alone": [*profile, *runs, "--assume", "on"],
+        "off or on": [*profile, runs[0], "--assume", "maybe"],
+        "no run of ktoll's suite": [*profile, load, load],
+        "no load generator": [*profile, *runs, "--observed", *runs],
+        "%": [*runs, "--loss", "30"],
+    }.items():
+        assert cause in ktoll.refuses("explain", *arguments)
