@@ -14,8 +14,9 @@ namespace ktoll {
 
 using MakeReader = std::unique_ptr<Reader>();
 MakeReader sides_csv_reader, solr_log_reader, ycsb_reader, go_ycsb_reader, pgbench_reader,
-    redis_benchmark_reader, memtier_reader, sysbench_reader, pillowfight_reader, slob_reader,
-    awr_reader, solrmeter_reader, perf_stat_reader, strace_reader, perf_trace_reader, vmstat_reader;
+    redis_benchmark_reader, memtier_reader, wrk_reader, pgbench_log_reader, sysbench_reader,
+    pillowfight_reader, slob_reader, awr_reader, solrmeter_reader, perf_stat_reader, strace_reader,
+    perf_trace_reader, vmstat_reader;
 
 namespace {
 
@@ -34,6 +35,8 @@ constexpr std::array formats{
     Format{"pgbench", Prefer::observation, pgbench_reader},
     Format{"redis-benchmark", Prefer::observation, redis_benchmark_reader},
     Format{"memtier_benchmark", Prefer::observation, memtier_reader},
+    Format{"wrk", Prefer::observation, wrk_reader},
+    Format{"pgbench-log", Prefer::observation, pgbench_log_reader},
     Format{"sysbench", Prefer::observation, sysbench_reader},
     Format{"cbc-pillowfight", Prefer::observation, pillowfight_reader},
     Format{"slob", Prefer::observation, slob_reader},

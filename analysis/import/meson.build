@@ -26,4 +26,6 @@ analysis_sources += files(
   'vmstat.cpp',
   'ycsb.cpp',
   'ycsb_run.cpp',
+  'wrk.cpp',
+  'pgbench_log.cpp',
 )
