@@ -18,6 +18,8 @@ cli_sources = files(
   'output.cpp',
   'profile.cpp',
   'shared_options.cpp',
+  'study.cpp',
+  'study_options.cpp',
   'vm.cpp',
 )
 cli_deps = [lab_dep, dependency('CLI11', include_type: 'system')]

@@ -17,4 +17,6 @@ analysis_sources += files(
   'suite_costs.cpp',
   'uncertain.cpp',
   'workload.cpp',
+  'study_result.cpp',
+  'study_sides.cpp',
 )

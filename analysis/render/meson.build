@@ -8,5 +8,6 @@ analysis_sources += files(
   'import_text.cpp',
   'run_text.cpp',
   'profile_text.cpp',
+  'study_text.cpp',
   'text_layout.cpp',
 )

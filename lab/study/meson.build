@@ -1,1 +1,17 @@
-lab_sources += files()
+lab_sources += files(
+  'address.cpp',
+  'case_runner.cpp',
+  'cases.cpp',
+  'placeholders.cpp',
+  'recipe.cpp',
+  'server.cpp',
+  'study.cpp',
+  'study_folder.cpp',
+  'toml_value.cpp',
+  'toolbox.cpp',
+  'trial.cpp',
+  'workspace.cpp',
+)
+lab_deps += dependency('tomlplusplus', include_type: 'system')
+
+install_subdir('recipes', install_dir: data_folder)

@@ -1,0 +1,255 @@
+#include "analysis/model/study_result.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "analysis/compare/configuration.h"
+#include "analysis/model/explain.h"
+#include "analysis/stats/summary.h"
+#include "records/error.h"
+
+namespace ktoll {
+namespace {
+
+constexpr std::array mix_events{count_key::syscalls, count_key::context_switches,
+                                count_key::address_space_switches_in, count_key::page_faults};
+constexpr double tolerable_mix_shift = 0.1;
+// Rarer events cannot add 1% to the CPU time, even at 10 µs each.
+constexpr double least_events_per_cpu_second = 1000;
+
+std::map<std::string, double> events_per_op(const Profile& profile) {
+  std::map<std::string, double> events;
+  for (const char* event : mix_events) {
+    const auto count = profile.count(event);
+    if (count && profile.operations > 0) events[event] = *count / *profile.operations;
+  }
+  return events;
+}
+
+bool is_frequent(const Profile& profile, const std::string& event) {
+  return profile.count(event) >=
+         least_events_per_cpu_second * profile.untraced_cpu_seconds().value_or(0);
+}
+
+CaseSide summary_of(const CaseTrials& measured) {
+  Sample throughputs;
+  Sample cpu_times;
+  std::map<std::string, Sample> latencies;
+  for (const ObservedRun& trial : measured.trials) {
+    if (trial.throughput_ops) throughputs.push_back(*trial.throughput_ops);
+    if (trial.metrics.contains(cpu_per_op_metric))
+      cpu_times.push_back(trial.metrics.at(cpu_per_op_metric));
+    for (const auto& [operation, figures] : trial.latency_us) {
+      const std::string prefix = operation == "all" ? "" : operation + "/";
+      for (const auto& [statistic, value] : figures) latencies[prefix + statistic].push_back(value);
+    }
+  }
+  CaseSide side{.trials = static_cast<int>(measured.trials.size()),
+                .busy_cores = measured.busy_cores};
+  if (!throughputs.empty()) side.throughput_ops = median(throughputs);
+  if (!cpu_times.empty()) side.cpu_per_op_us = median(cpu_times);
+  for (const auto& [name, values] : latencies) side.latency_us[name] = median(values);
+  if (measured.profile) side.events_per_op = events_per_op(*measured.profile);
+  return side;
+}
+
+// The trials of the cases that the latest sittings of both sides have.
+Side observed_side(const StudySide& side, const std::vector<const CaseTrials*>& cases,
+                   bool paired) {
+  Side observed{.label = side.sittings.front().label, .observed_in_pairs = paired};
+  int number = 0;
+  for (const StudyTrials& sitting : side.sittings) {
+    ++number;
+    for (const CaseTrials* wanted : cases) {
+      const CaseTrials* measured = same_case_in(sitting, *wanted);
+      if (measured == nullptr) continue;
+      for (ObservedRun trial : measured->trials) {
+        if (!paired) trial.sitting = std::to_string(number);
+        observed.observed.push_back(std::move(trial));
+      }
+    }
+  }
+  return observed;
+}
+
+void describe_side(const StudyTrials& trials, SideSummary& summary) {
+  summary.host = trials.host;
+  summary.setting = trials.setting;
+  summary.emulated = configuration_of(trials).emulated;
+}
+
+// compare() knows what runs were measured under, but not what trials were.
+void describe_difference(const StudyTrials& a, const StudyTrials& b, Comparison& comparison) {
+  SideSummary& side = comparison.sides.front();
+  describe_side(b, side);
+  const Run of_a = configuration_of(a);
+  const Run of_b = configuration_of(b);
+  side.differences = configuration_differences(of_a, of_b);
+  comparison.changed = side.changed = changed_mitigations(of_a, of_b);
+  Warnings warnings = configuration_warnings(of_a, of_b);
+  if (a.subject.server_version != b.subject.server_version) {
+    warnings.push_back({"different_server",
+                        fmt::format("The server changed too, from '{}' to '{}'; measure both sides "
+                                    "with the same one.",
+                                    a.subject.server_version.value_or("unknown"),
+                                    b.subject.server_version.value_or("unknown"))});
+  }
+  for (const Warning& warning : warnings) {
+    warn_once(side.warnings, warning);
+    warn_once(comparison.warnings, warning);
+  }
+}
+
+void warn_of_single_boot(const std::vector<StudySide>& sides, Warnings& warnings) {
+  const auto boot = [](const StudyTrials& trials) { return trials.host.boot_id; };
+  if (boot(sides[0].sittings[0]) == boot(sides[1].sittings[0])) return;
+  for (const StudySide& side : sides) {
+    const auto other_boot = [&](const auto& sitting) {
+      return boot(sitting) != boot(side.sittings[0]);
+    };
+    if (std::any_of(side.sittings.begin(), side.sittings.end(), other_boot)) continue;
+    warn_once(warnings, {"single_boot",
+                         "A side comes from one boot, and boots differ by themselves. Repeat the "
+                         "study after another boot of each before trusting a few percent."});
+  }
+}
+
+std::optional<Measured> measured_in(const std::vector<Row>& rows, const std::string& name) {
+  for (const Row& row : rows) {
+    if (row.name == name && row.metric == cpu_per_op_metric && row.ratio_low && row.ratio_high) {
+      return Measured{{*row.ratio - 1, *row.ratio_low - 1, *row.ratio_high - 1}, row.verdict};
+    }
+  }
+  return std::nullopt;
+}
+
+void judge_mix(const CaseTrials& a, const CaseTrials& b, StudyCase& result) {
+  const auto shift = a.profile && b.profile ? mix_shift(*a.profile, *b.profile) : std::nullopt;
+  if (!shift) return;
+  result.mix_shift = shift->change;
+  if (std::abs(shift->change) <= tolerable_mix_shift) return;
+  result.upper_bound = true;
+  result.warnings.push_back(
+      {"mix_shifted",
+       fmt::format("{} for one operation went from {:.3g} to {:.3g}, so the prediction from side "
+                   "A's mix is held as an upper bound; read it with the one from B's.",
+                   shift->event, shift->a, shift->b)});
+}
+
+void predict(const CaseTrials& a, const CaseTrials& b, const std::vector<Side>& suites,
+             StudyCase& result) {
+  if (!a.profile || suites[0].runs.empty() || suites[1].runs.empty()) return;
+  try {
+    result.predicted = explain(*a.profile, suites[0], suites[1]);
+    if (result.upper_bound) result.predicted_from_b = explain(*b.profile, suites[0], suites[1]);
+  } catch (const BadInput& error) {
+    result.warnings.push_back({"no_prediction", error.what()});
+  }
+  if (!result.measured || !result.predicted || !result.predicted->cpu_increase) return;
+  const CpuIncrease& predicted = *result.predicted->cpu_increase;
+  const double measured = result.measured->cpu_increase.estimate;
+  result.error = predicted.estimate - measured;
+  result.holds = measured <= predicted.high && (result.upper_bound || measured >= predicted.low);
+}
+
+std::vector<const CaseTrials*> common_cases(const StudyTrials& a, const StudyTrials& b,
+                                            Warnings& warnings) {
+  std::vector<const CaseTrials*> cases;
+  for (const CaseTrials& measured : a.cases) {
+    if (same_case_in(b, measured) != nullptr) cases.push_back(&measured);
+  }
+  if (cases.empty()) {
+    throw BadInput(
+        fmt::format("'{}' and '{}' have no case with the same parameters", a.label, b.label));
+  }
+  if (cases.size() < std::max(a.cases.size(), b.cases.size())) {
+    warnings.push_back(
+        {"unmatched", "Cases that one side lacks, or ran with other parameters, are left out."});
+  }
+  return cases;
+}
+
+void compare_sides(const std::vector<StudySide>& sides, Study& study) {
+  const StudyTrials& a = sides[0].sittings.front();
+  const StudyTrials& b = sides[1].sittings.front();
+  const bool paired = a.pairing && b.pairing && a.pairing->id == b.pairing->id;
+  Warnings warnings;
+  const auto cases = common_cases(a, b, warnings);
+  std::vector<Side> observed{observed_side(sides[0], cases, paired),
+                             observed_side(sides[1], cases, paired)};
+  if (a.label == b.label) observed[1].label += " (2)";
+  observed[1].warnings = warnings;
+  study.comparison = compare(observed);
+  describe_difference(a, b, study.comparison);
+  warn_of_single_boot(sides, study.comparison.warnings);
+
+  const std::vector<Side> suites{{.label = observed[0].label, .runs = sides[0].suite},
+                                 {.label = observed[1].label, .runs = sides[1].suite}};
+  for (const CaseTrials* of_a : cases) {
+    const CaseTrials& of_b = *same_case_in(b, *of_a);
+    StudyCase result{.name = of_a->name,
+                     .parameters = of_a->parameters,
+                     .a = summary_of(*of_a),
+                     .b = summary_of(of_b),
+                     .measured = measured_in(study.comparison.rows, of_a->name)};
+    judge_mix(*of_a, of_b, result);
+    predict(*of_a, of_b, suites, result);
+    study.cases.push_back(std::move(result));
+  }
+}
+
+void gather_warnings(const StudyTrials& trials, Comparison& comparison) {
+  for (const Warning& warning : trials.warnings) warn_once(comparison.warnings, warning);
+  for (const CaseTrials& measured : trials.cases) {
+    if (!measured.profile) continue;
+    for (const Warning& warning : measured.profile->warnings) {
+      if (!has_warning(comparison.warnings, warning.code)) comparison.warnings.push_back(warning);
+    }
+  }
+  if (configuration_of(trials).emulated && !std::exchange(comparison.emulated, true)) {
+    comparison.warnings.push_back(emulated_warning());
+  }
+}
+
+}  // namespace
+
+std::optional<MixShift> mix_shift(const Profile& a, const Profile& b) {
+  std::optional<MixShift> largest;
+  const auto of_b = events_per_op(b);
+  for (const auto& [event, before] : events_per_op(a)) {
+    if (!of_b.contains(event) || !(is_frequent(a, event) || is_frequent(b, event))) continue;
+    const double after = of_b.at(event);
+    if (before <= 0 && after <= 0) continue;
+    const double change = (after - before) / (before > 0 ? before : after);
+    if (!largest || std::abs(change) > std::abs(largest->change)) {
+      largest = {event, before, after, change};
+    }
+  }
+  return largest;
+}
+
+Study conclude_study(const std::vector<StudySide>& sides) {
+  const StudyTrials& first = sides.front().sittings.front();
+  Study study{.subject = first.subject,
+              .date = std::max(first.date, sides.back().sittings[0].date)};
+  for (const StudySide& side : sides) {
+    const StudyTrials& trials = side.sittings.front();
+    for (const Run& run : side.suite) check_suite_fits(run, trials.host, trials.setting);
+  }
+  if (sides.size() > 1) {
+    compare_sides(sides, study);
+  } else {
+    study.comparison.baseline.label = first.label;
+    for (const CaseTrials& measured : first.cases) {
+      study.cases.push_back({measured.name, measured.parameters, summary_of(measured)});
+    }
+  }
+  describe_side(first, study.comparison.baseline);
+  for (const StudySide& side : sides) gather_warnings(side.sittings.front(), study.comparison);
+  return study;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "records/study.h"
+
+namespace ktoll {
+
+// The title, with what the server stands in for.
+std::string study_heading(const StudySubject& subject);
+
+// The prediction beside the measurement, each case's figures and events, and the warnings.
+std::string study_text(const Study& study);
+
+}  // namespace ktoll

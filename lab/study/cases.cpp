@@ -1,0 +1,119 @@
+#include "lab/study/cases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "records/error.h"
+#include "records/pattern.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr const char* placement_parameter = "placement";
+constexpr std::size_t max_cases = 1000;
+
+bool is_secret(const std::string& name) {
+  return contains(lower_case(name), "password") || contains(lower_case(name), "secret");
+}
+
+std::set<std::string> parameter_names(const Recipe& recipe) {
+  std::set<std::string> names{placement_parameter};
+  for (const auto& entry : recipe.parameters) names.insert(entry.first);
+  for (const auto& entry : recipe.required) names.insert(entry.first);
+  for (const auto& axis : recipe.sweep) {
+    for (const SweepPoint& point : axis) {
+      for (const auto& entry : point) names.insert(entry.first);
+    }
+  }
+  return names;
+}
+
+Values parse_overrides(const Recipe& recipe, const std::vector<std::string>& overrides) {
+  const auto known = parameter_names(recipe);
+  Values values;
+  for (const std::string& text : overrides) {
+    const std::size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
+    if (equals == std::string::npos || !known.contains(name)) {
+      throw BadInput(fmt::format("--set takes NAME=VALUE, and '{}' is not that; {} has {}", name,
+                                 recipe.name, join({known.begin(), known.end()}, ", ")));
+    }
+    values[name] = text.substr(equals + 1);
+  }
+  for (const auto& [name, meaning] : recipe.required) {
+    if (!values.contains(name) && !recipe.parameters.contains(name)) {
+      throw BadInput(fmt::format("{} needs --set {}=VALUE: {}", recipe.name, name, meaning));
+    }
+  }
+  return values;
+}
+
+RecipeCase at_point(RecipeCase base, const SweepPoint& point, const Values& overrides) {
+  for (const auto& [name, swept] : point) {
+    const std::string& value = overrides.contains(name) ? overrides.at(name) : swept;
+    base.parameters[name] = value;
+    if (!is_secret(name)) base.name += fmt::format("/{}={}", name, value);
+  }
+  return base;
+}
+
+// Overrides can make two points the same; the first stays.
+std::vector<RecipeCase> crossed(const std::vector<RecipeCase>& cases,
+                                const std::vector<SweepPoint>& axis, const Values& overrides) {
+  std::vector<RecipeCase> result;
+  std::set<Values> seen;
+  for (const RecipeCase& base : cases) {
+    for (const SweepPoint& point : axis) {
+      RecipeCase next = at_point(base, point, overrides);
+      if (seen.insert(next.parameters).second) result.push_back(std::move(next));
+      if (result.size() > max_cases) {
+        throw BadInput(fmt::format("the sweep has more than {} cases", max_cases));
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<RecipeCase> cases_of(const Recipe& recipe, const std::vector<std::string>& overrides,
+                                 const std::string& filter) {
+  const Values chosen = parse_overrides(recipe, overrides);
+  std::vector<RecipeCase> cases{{recipe.name, recipe.parameters}};
+  for (const auto& [name, value] : chosen) cases[0].parameters[name] = value;
+  for (const auto& axis : recipe.sweep) cases = crossed(cases, axis, chosen);
+
+  const Pattern pattern(filter);
+  std::vector<std::string> names;
+  names.reserve(cases.size());
+  for (const RecipeCase& point : cases) names.push_back(point.name);
+  std::erase_if(cases, [&](const RecipeCase& point) { return !pattern.found_in(point.name); });
+  if (cases.empty()) {
+    throw BadInput(fmt::format("no case matches '{}'; there are {}", filter, join(names, ", ")));
+  }
+  return cases;
+}
+
+Values without_secrets(Values parameters) {
+  std::erase_if(parameters, [](const auto& entry) { return is_secret(entry.first); });
+  return parameters;
+}
+
+std::optional<Placement> placement_of(const RecipeCase& point, const CpuList& cpus) {
+  const auto found = point.parameters.find(placement_parameter);
+  const std::string placement = found == point.parameters.end() ? "anywhere" : found->second;
+  if (placement == "anywhere") return Placement{cpus, cpus};
+  // The last CPU takes the fewest interrupts, and the first is rarely its SMT sibling.
+  if (placement == "same_core") return Placement{{cpus.back()}, {cpus.back()}};
+  if (placement != "other_core") {
+    throw BadInput(
+        fmt::format("placement is '{}'; it must be anywhere, same_core or other_core", placement));
+  }
+  if (cpus.size() < 2) return std::nullopt;
+  return Placement{{cpus.back()}, {cpus.front()}};
+}
+
+}  // namespace ktoll

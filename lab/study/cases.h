@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lab/study/recipe.h"
+#include "probes/os/affinity.h"
+
+namespace ktoll {
+
+// One point of a recipe's sweep.
+struct RecipeCase {
+  std::string name;  // "redis/clients=1/placement=same_core"
+  Values parameters;
+};
+
+// Each of `overrides` is NAME=VALUE, and `filter` a POSIX extended expression searched in the
+// names. Throws BadInput where no case is left, or a required parameter has no value.
+std::vector<RecipeCase> cases_of(const Recipe& recipe, const std::vector<std::string>& overrides,
+                                 const std::string& filter);
+
+// Without those that must be neither stored nor shown: any with "password" or "secret" in its name.
+Values without_secrets(Values parameters);
+
+struct Placement {
+  CpuList server;
+  CpuList client;
+};
+
+// By the parameter `placement`: anywhere (the default), same_core or other_core. Nothing where
+// `cpus` are too few for it.
+std::optional<Placement> placement_of(const RecipeCase& point, const CpuList& cpus);
+
+}  // namespace ktoll

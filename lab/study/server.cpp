@@ -1,0 +1,115 @@
+#include "lab/study/server.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "probes/os/clock.h"
+#include "probes/os/interrupt.h"
+#include "records/files.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+constexpr double no_limit = std::numeric_limits<double>::infinity();
+constexpr double stop_limit_seconds = 30;
+
+Values values_for(const RecipeCase& point, const Address& address) {
+  Values values = point.parameters;
+  values["host"] = address.host;
+  values["port"] = std::to_string(address.port);
+  return values;
+}
+
+}  // namespace
+
+Server::Server(const Recipe& recipe, const RecipeCase& point,
+               const std::optional<Attachment>& attached)
+    : recipe_(recipe),
+      address_(attached ? attached->address : free_loopback_address()),
+      attached_pid_(attached ? attached->pid : std::nullopt),
+      workspace_(recipe, values_for(point, address_), !attached && recipe.server.refuses_root) {
+  if (!attached) return;
+  if (const std::string cause = why_unreachable(address_); !cause.empty()) {
+    throw Failed(fmt::format("no server answers at {} port {}: {}; start it, or correct --attach",
+                             address_.host, address_.port, cause));
+  }
+}
+
+void Server::prepare() {
+  for (const Arguments& command : recipe_.server.prepare) run({.command = command}, no_limit);
+}
+
+void Server::start(const ImposedSetting* setting, const CpuList& cpus) {
+  Launch launch{.command = recipe_.server.start, .cpus = cpus};
+  if (setting != nullptr) launch.before_exec = [setting] { setting->impose(); };
+  process_.emplace(workspace_.start(launch, "server"));
+  const double limit = recipe_.server.start_limit_seconds;
+  const double began = monotonic_seconds();
+  while (!ready_) {
+    const double waited = monotonic_seconds() - began;
+    if (waited > limit) {
+      throw Failed(fmt::format("the server was not ready after {:g} s{}", limit,
+                               log_ending(workspace_.log("server"))));
+    }
+    sleep_for_seconds(std::clamp(waited / 5, 0.01, 0.2));
+    check_alive();
+    ready_ = is_ready(limit - waited);
+  }
+}
+
+bool Server::is_ready(double limit_seconds) {
+  if (recipe_.server.ready.empty()) return why_unreachable(address_).empty();
+  const auto status =
+      workspace_.start({.command = recipe_.server.ready}, "ready").wait_for(limit_seconds);
+  return status && status->ok();
+}
+
+void Server::load() {
+  for (const Arguments& command : recipe_.load) {
+    run({.command = command, .folder = recipe_.load_folder}, no_limit);
+  }
+}
+
+bool Server::stop() noexcept {
+  if (!process_) return true;
+  int signal = recipe_.server.stop_signal;
+  if (ready_ && !recipe_.server.stop.empty()) {
+    try {
+      // Signal 0 only waits, and unlike wait_for it also does so after Ctrl-C.
+      Child command = workspace_.start({.command = recipe_.server.stop}, "stop");
+      if (command.stop(0, stop_limit_seconds).ok()) signal = 0;
+    } catch (const std::exception&) {
+      signal = recipe_.server.stop_signal;
+    }
+  }
+  const ExitStatus status = process_->stop(signal, stop_limit_seconds);
+  process_.reset();
+  ready_ = false;
+  return status.signal != SIGKILL || signal == SIGKILL;
+}
+
+void Server::check_alive() {
+  const auto status = process_ ? process_->wait_for(0) : std::nullopt;
+  if (!status) return;
+  const bool was_ready = std::exchange(ready_, false);
+  const char* hint = status->ok() && !was_ready ? " (it must stay in the foreground)" : "";
+  throw Failed(fmt::format("the server {} with {}{}{}",
+                           was_ready ? "died" : "did not start, ending", status->describe(), hint,
+                           log_ending(workspace_.log("server"))));
+}
+
+std::string Server::run(const Launch& launch, double limit_seconds) {
+  return workspace_.run(launch, limit_seconds, [this] { check_alive(); });
+}
+
+std::optional<std::string> Server::version() {
+  if (recipe_.server.version.empty()) return std::nullopt;
+  const std::string text = read_file(run({.command = recipe_.server.version}, 60));
+  return std::string(trim(split(trim(text), "\n").front()));
+}
+
+std::optional<pid_t> Server::pid() const { return process_ ? process_->pid() : attached_pid_; }
+
+}  // namespace ktoll

@@ -1,0 +1,61 @@
+#include "lab/study/toolbox.h"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "probes/os/programs.h"
+#include "records/error.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+std::optional<std::string> databases_folder() {
+  const char* chosen = std::getenv("KTOLL_DATABASES");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  if (const auto checkout = own_checkout()) return *checkout + "/.cache/databases";
+  return std::nullopt;
+}
+
+std::vector<std::string> candidates(const std::string& name, const ProgramNeed& need) {
+  std::vector<std::string> places{name};
+  for (const std::string& other : need.also) {
+    if (!contains(other, "/")) places.push_back(other);
+  }
+  if (const auto folder = databases_folder()) places.push_back(*folder + "/bin/" + name);
+  for (const std::string& other : need.also) {
+    if (!contains(other, "/")) continue;
+    // Backwards, for the latest of several versions.
+    const auto paths = paths_matching(other);
+    places.insert(places.end(), paths.rbegin(), paths.rend());
+  }
+  return places;
+}
+
+}  // namespace
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  ::globfree(&found);
+  return paths;
+}
+
+std::string locate_program(const Recipe& recipe, const std::string& name) {
+  const auto listed = recipe.programs.find(name);
+  const ProgramNeed need = listed == recipe.programs.end() ? ProgramNeed{} : listed->second;
+  for (const std::string& place : candidates(name, need)) {
+    if (const auto path = find_program(place)) return std::filesystem::absolute(*path);
+  }
+  throw HostCannot(fmt::format("{} needs the program {}, which was not found; {}", recipe.name,
+                               name,
+                               need.get.empty() ? "install it, or add it to PATH" : need.get));
+}
+
+}  // namespace ktoll

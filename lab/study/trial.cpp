@@ -1,0 +1,189 @@
+#include "lab/study/trial.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <filesystem>
+#include <sstream>
+
+#include "analysis/import/import.h"
+#include "lab/study/placeholders.h"
+#include "lab/study/toolbox.h"
+#include "probes/os/clock.h"
+#include "probes/os/interrupt.h"
+#include "probes/profile/cpu_meter.h"
+#include "records/files.h"
+#include "records/study.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double most_failures = 0.05;
+
+Launch launch_of(const DriveRecipe& drive, const TrialSize& size, const CpuList& cpus) {
+  const auto whole = [](double number) { return fmt::format("{:.0f}", std::ceil(number)); };
+  return {.command = drive.command,
+          .values = {{"seconds", whole(size.seconds)},
+                     {"operations", whole(size.operations)},
+                     {"operations_done", whole(size.operations_done)},
+                     {"trial", std::to_string(size.number)}},
+          .folder = drive.folder,
+          .cpus = cpus};
+}
+
+bool asks_for_operations(const Arguments& command) {
+  return std::any_of(command.begin(), command.end(), [](const std::string& word) {
+    const auto names = placeholders_in(word);
+    return std::find(names.begin(), names.end(), "operations") != names.end();
+  });
+}
+
+// What a load leaves behind, such as closing connections, is its cost and not the next trial's.
+double seconds_once_quiet(CpuMeter& meter) {
+  constexpr double step_seconds = 0.01;
+  double used = meter.seconds();
+  for (int step = 0; step < 50; ++step) {
+    sleep_for_seconds(step_seconds);
+    const double before = std::exchange(used, meter.seconds());
+    if (used - before < step_seconds / 5) break;
+  }
+  return used;
+}
+
+Observation read_observation(std::istream& stream, const std::string& what,
+                             const std::string& path) {
+  try {
+    Imported imported = import_stream(stream);
+    auto* observation = std::get_if<Observation>(&imported);
+    if (observation == nullptr) throw BadInput("it is not a load generator's result");
+    if (observation->runs.size() != 1) {
+      throw BadInput(fmt::format("it holds {} runs, not one", observation->runs.size()));
+    }
+    return std::move(*observation);
+  } catch (const BadInput& error) {
+    throw Failed(fmt::format("cannot use {}: {}{}", what, error.what(), log_ending(path)));
+  }
+}
+
+double running_total(const DriveRecipe& drive, Server& server) {
+  if (drive.count.empty()) return 0;
+  const std::string log = server.run({.command = drive.count}, 60);
+  const auto total = parse_number(trim(read_file(log)));
+  if (!total) throw Failed("the recipe's count did not print one number" + log_ending(log));
+  return *total;
+}
+
+// Takes the percentiles that the generator's summary lacks from its log, and removes the log.
+void add_latency_log(const std::string& pattern, ObservedRun& run) {
+  std::stringstream text;
+  const auto paths = paths_matching(pattern);
+  if (paths.empty()) throw Failed("the load generator wrote no file that matches " + pattern);
+  for (const std::string& path : paths) text << read_file(path, max_file_bytes);
+  const Observation log = read_observation(text, "the latency log", paths[0]);
+  for (const auto& [operation, figures] : log.runs[0].latency_us) {
+    for (const auto& [statistic, value] : figures) run.latency_us[operation][statistic] = value;
+  }
+  for (const std::string& path : paths) fs::remove(path);
+}
+
+std::uintmax_t size_or_zero(const std::string& path) {
+  std::error_code error;
+  const auto size = fs::file_size(path, error);
+  return error ? 0 : size;
+}
+
+// The server's own timing of the requests that it logged from `offset` on.
+void add_request_log(const std::string& path, std::uintmax_t offset, ObservedRun& run) {
+  std::ifstream file(path);
+  // A log that shrank was rotated.
+  if (size_or_zero(path) >= offset) file.seekg(static_cast<std::streamoff>(offset));
+  ObservedRun log = read_observation(file, "the server's request log", path).runs[0];
+  if (log.latency_us.empty()) return;
+  const auto& [operation, figures] = *log.latency_us.begin();
+  run.latency_us["server"] = figures;
+  if (log.latency_resolution_us.contains(operation)) {
+    run.latency_resolution_us["server"] = log.latency_resolution_us.at(operation);
+  }
+}
+
+Trial read_trial(const DriveRecipe& drive, const TrialSize& size, const std::string& path) {
+  std::ifstream file(path);
+  Observation observation = read_observation(file, "the load generator's result", path);
+  Trial trial{.observed = observation.runs[0], .warnings = observation.warnings};
+  ObservedRun& run = trial.observed;
+  run.throttled = run.throttled || drive.throttled;
+  trial.rate = run.throughput_ops;
+  trial.operations = run.operations;
+  if (!trial.operations && asks_for_operations(drive.command)) trial.operations = size.operations;
+  if (!trial.operations && trial.rate && run.seconds) trial.operations = *trial.rate * *run.seconds;
+  if (trial.operations && run.failed_ops > most_failures * *trial.operations) {
+    throw Failed(fmt::format("{:.0f} of a trial's {:.0f} operations failed{}", *run.failed_ops,
+                             *trial.operations, log_ending(path)));
+  }
+  return trial;
+}
+
+// Restates the trial in the operations that the server counted.
+void recount(Trial& trial, double counted) {
+  if (counted <= 0) throw Failed("the recipe's count did not rise during a trial");
+  ObservedRun& run = trial.observed;
+  run.throughput_ops = counted / trial.seconds;
+  run.throughput_resolution_ops.reset();
+  if (run.failed_ops && trial.operations) *run.failed_ops *= counted / *trial.operations;
+  trial.operations = counted;
+}
+
+}  // namespace
+
+Trial run_trial(const DriveRecipe& drive, Server& server, const TrialSize& size,
+                const CpuList& client_cpus, const Around& around) {
+  const Workspace& workspace = server.workspace();
+  const std::string result_file = workspace.path(drive.result_file);
+  std::error_code ignored;
+  const auto result_written = fs::last_write_time(result_file, ignored);
+  const auto log_offset = size_or_zero(workspace.path(drive.request_log));
+  const double total_before = running_total(drive, server);
+
+  std::string output;
+  double wall_seconds = 0;
+  std::optional<double> cpu_seconds;
+  const auto load = [&] {
+    std::optional<CpuMeter> meter;
+    if (const auto pid = server.pid()) meter.emplace(*pid);
+    const double began = monotonic_seconds();
+    output = server.run(launch_of(drive, size, client_cpus), 300 + 20 * size.seconds);
+    wall_seconds = monotonic_seconds() - began;
+    if (meter) cpu_seconds = seconds_once_quiet(*meter);
+  };
+  if (around) {
+    around(load);
+  } else {
+    load();
+  }
+
+  if (!drive.result_file.empty() && fs::last_write_time(result_file, ignored) == result_written) {
+    throw Failed(
+        fmt::format("the load generator wrote no new {}{}", result_file, log_ending(output)));
+  }
+  Trial trial = read_trial(drive, size, drive.result_file.empty() ? output : result_file);
+  ObservedRun& run = trial.observed;
+  trial.seconds =
+      trial.operations && trial.rate > 0 ? *trial.operations / *trial.rate : wall_seconds;
+  trial.cpu_seconds = cpu_seconds;
+  if (!drive.latency_log.empty()) add_latency_log(workspace.path(drive.latency_log), run);
+  // An attached server's log is wherever its owner keeps it.
+  if (!drive.request_log.empty() && (!server.is_attached() || log_offset > 0)) {
+    add_request_log(workspace.path(drive.request_log), log_offset, run);
+  }
+  if (!drive.count.empty()) recount(trial, running_total(drive, server) - total_before);
+  run.operations = trial.operations;
+  if (cpu_seconds && trial.operations > 0) {
+    run.metrics[cpu_per_op_metric] = *cpu_seconds / *trial.operations * 1e6;
+  }
+  return trial;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,134 @@
+#include "lab/study/workspace.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+#include "lab/study/placeholders.h"
+#include "lab/study/toolbox.h"
+#include "probes/os/clock.h"
+#include "probes/os/interrupt.h"
+#include "records/files.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uid_t overflow_id = 65534;
+
+void hand_over(const std::string& folder, uid_t user, gid_t group) {
+  const auto give = [&](const fs::path& path) {
+    if (::lchown(path.c_str(), user, group) == 0) return;
+    throw HostCannot(with_cause("cannot hand " + path.string() + " to the user nobody", errno) +
+                     "; this server refuses root, so run the study as an ordinary user");
+  };
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) give(entry.path());
+  give(folder);
+}
+
+}  // namespace
+
+Workspace::Workspace(const Recipe& recipe, Values values, bool as_ordinary_user)
+    : recipe_(recipe), folder_(root_ / "server"), values_(std::move(values)) {
+  values_["folder"] = folder_;
+  checked(::mkdir(folder_.c_str(), 0700), folder_);
+  for (const auto& [name, text] : recipe.files) {
+    const fs::path file = fs::path(folder_) / name;
+    make_folder(file.parent_path());
+    Descriptor::open(file, O_WRONLY | O_CREAT).write_all(text);
+  }
+  if (!as_ordinary_user || ::geteuid() != 0) return;
+  const passwd* nobody = ::getpwnam("nobody");
+  user_ = nobody != nullptr ? User{nobody->pw_uid, nobody->pw_gid} : User{overflow_id, overflow_id};
+  hand_over(folder_, user_->id, user_->group);
+  checked(::chmod(root_.path().c_str(), 0711), root_.path());
+}
+
+std::string Workspace::path(const std::string& within) const {
+  return fs::path(folder_) / fill_in(within, values_);
+}
+
+void Workspace::become_user() const {
+  if (!user_) return;
+  checked(::setgroups(0, nullptr), "setgroups");
+  checked(::setgid(user_->group), "setgid");
+  checked(::setuid(user_->id), "setuid");
+  if (::access(folder_.c_str(), X_OK) != 0) {
+    throw HostCannot(fmt::format(
+        "this server refuses root, and the user nobody cannot reach {}; set TMPDIR to a folder "
+        "that it can, such as /tmp",
+        system_temporary_folder()));
+  }
+}
+
+Child Workspace::start(const Launch& launch, const std::string& log_name) const {
+  Values values = launch.values;
+  values.insert(values_.begin(), values_.end());
+  const Descriptor output = Descriptor::open(log(log_name), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  ChildOptions options{.arguments = fill_in(launch.command, values),
+                       .environment = {{"LC_ALL", "C"}},
+                       .folder = path(launch.folder),
+                       .output = output.get(),
+                       .errors = output.get()};
+  options.arguments[0] = locate_program(recipe_, options.arguments[0]);
+  if (user_) options.environment["HOME"] = folder_;
+  for (const auto& [name, text] : recipe_.environment) {
+    options.environment[name] = fill_in(text, values);
+  }
+  options.before_exec = [&] {
+    if (!launch.cpus.empty()) pin_to(launch.cpus);
+    become_user();
+    if (launch.before_exec) launch.before_exec();
+  };
+  return Child(options);
+}
+
+std::string Workspace::run(const Launch& launch, double limit_seconds,
+                           const std::function<void()>& watch) {
+  const double deadline = monotonic_seconds() + limit_seconds;
+  Child child = start(launch, "command");
+  std::optional<ExitStatus> status;
+  while (!status && monotonic_seconds() < deadline) {
+    status = child.wait_for(0.25);
+    watch();
+  }
+  if (status && status->ok()) return log("command");
+  // A client can see its connection break before the server's end shows.
+  child.stop(SIGKILL);
+  sleep_for_seconds(0.2);
+  watch();
+  const std::string outcome = status ? "failed with " + status->describe()
+                                     : fmt::format("did not end in {:.0f} s", limit_seconds);
+  throw Failed(fmt::format("{} {}{}", fill_in(launch.command[0], values_), outcome,
+                           log_ending(log("command"))));
+}
+
+void Workspace::copy_from(const Workspace& other) {
+  run({.command = {"cp", "-RPp", "{source}/.", "."}, .values = {{"source", other.folder_}}},
+      std::numeric_limits<double>::infinity(), [] {});
+}
+
+std::string log_ending(const std::string& path) {
+  constexpr std::streamoff most_bytes = 8192;
+  constexpr std::size_t most_lines = 12;
+  std::ifstream file(path, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, std::streamoff(file.tellg()) - most_bytes));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line);) {
+    if (!trim(line).empty()) lines.push_back("\n  " + printable(trim(line).substr(0, 400)));
+  }
+  if (lines.empty()) return ", and its log is empty";
+  if (lines.size() > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);
+  return "; its log ends:" + join(lines, "");
+}
+
+}  // namespace ktoll

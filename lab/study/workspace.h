@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "lab/study/recipe.h"
+#include "probes/os/affinity.h"
+#include "probes/os/temporary_folder.h"
+
+namespace ktoll {
+
+// How one of a recipe's commands is started.
+struct Launch {
+  Arguments command;   // with its placeholders
+  Values values;       // beside the workspace's own
+  std::string folder;  // empty: the workspace's
+  CpuList cpus;        // empty: ours
+  std::function<void()> before_exec;
+};
+
+// The temporary folder of one server, and the user and environment of all that runs in it.
+class Workspace {
+ public:
+  // Writes the recipe's files. With `as_ordinary_user`, root hands the folder to nobody.
+  Workspace(const Recipe& recipe, Values values, bool as_ordinary_user);
+
+  // A recipe's path, which is relative to the folder unless it is absolute.
+  [[nodiscard]] std::string path(const std::string& within) const;
+  // The file that takes all output of what was started under this name.
+  [[nodiscard]] std::string log(const std::string& name) const { return root_ / (name + ".log"); }
+  [[nodiscard]] Child start(const Launch& launch, const std::string& log_name) const;
+  // Runs a command to its end and returns its log's path; `watch` is called meanwhile, and may
+  // throw. Throws Failed with the end of the output.
+  std::string run(const Launch& launch, double limit_seconds, const std::function<void()>& watch);
+  void copy_from(const Workspace& other);
+
+ private:
+  struct User {
+    uid_t id = 0;
+    gid_t group = 0;
+  };
+
+  void become_user() const;
+
+  const Recipe& recipe_;
+  TemporaryFolder root_;
+  std::string folder_;
+  Values values_;
+  std::optional<User> user_;
+};
+
+// For the end of a message: the log's last lines, indented below it.
+std::string log_ending(const std::string& path);
+
+}  // namespace ktoll
