@@ -28,7 +28,7 @@ class HostCommand : public Command {
 
 const CommandRegistration<HostCommand> registration{{
     .name = "host",
-    .rank = 30,
+    .rank = 25,
     .summary = "Show this host and the mitigations in effect, with the evidence",
     .example = "ktoll host --json",
 }};

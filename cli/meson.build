@@ -17,6 +17,7 @@ cli_sources = files(
   'main.cpp',
   'output.cpp',
   'profile.cpp',
+  'plan.cpp',
   'shared_options.cpp',
   'study.cpp',
   'study_options.cpp',

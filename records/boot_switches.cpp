@@ -66,6 +66,30 @@ bool is_vendor_switch(std::string_view name) {
   return name == "noibrs" || name == "noibpb" || name == "nolfence";
 }
 
+// Switches with no file of their own, told by a file or field that came with them.
+std::optional<std::string> why_too_new(const Host& host, const BootSwitch& given) {
+  const std::string_view name = given.family.name;
+  const auto predates = [&](int major, int minor, const char* file) {
+    return host.kernel && !kernel_at_least(host, major, minor) &&
+           !host.vulnerabilities.contains(file);
+  };
+  if (name == "spectre_bhi" && !host.mitigations.contains("bhi") &&
+      contains(vulnerability_line(host, "spectre_v2"), "IBPB")) {
+    return "this kernel does not report on BHI, so it predates the switch";
+  }
+  if (name == "spectre_v2" && given.value == "ibrs" && !is_vendor_kernel(host) &&
+      !contains(host.kernel.value_or(""), ".el8") && predates(5, 19, "retbleed")) {
+    return "it came with the Retbleed fixes (Linux 5.19), which this kernel lacks";
+  }
+  if (name == "mitigations" && predates(5, 2, "mds")) {
+    return "it came with the MDS fixes (Linux 5.2), which this kernel lacks";
+  }
+  if (name == "mitigations" && contains(given.value, "no_") && !has_attack_vectors(host)) {
+    return "attack vectors came with Linux 6.17, and older kernels reject the whole value";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::string> command_line_words(std::string_view line) {
@@ -87,6 +111,11 @@ std::vector<std::string> command_line_words(std::string_view line) {
 bool BootSwitch::turns_off() const {
   return family.values.empty() || value == "off" || value == "force-off" || value == "0" ||
          value == "n" || value.starts_with("off,");
+}
+
+bool BootSwitch::turns_on() const {
+  return value == "on" || value == "force-on" || value == "force" || value == "1" || value == "y" ||
+         value.starts_with("full");
 }
 
 std::optional<BootSwitch> parse_switch(const std::string& word) {
@@ -125,6 +154,13 @@ bool is_vendor_kernel(const Host& host) {
          (enterprise && !contains(release, "elrepo") && !kernel_at_least(host, 4, 2));
 }
 
+bool file_shows_work(const Host& host, std::string_view file) {
+  const std::string line = lower_case(vulnerability_line(host, std::string(file)));
+  const std::string first = line.substr(0, line.find(';'));
+  return contains(first, "clear ") || contains(first, "thunk") || contains(first, ": safe ret") ||
+         first == "mitigation: stuffing" || first == "mitigation: ibpb";
+}
+
 bool has_attack_vectors(const Host& host) { return kernel_at_least(host, 6, 17); }
 
 std::optional<std::string> why_unknown(const Host& host, const BootSwitch& given) {
@@ -139,18 +175,11 @@ std::optional<std::string> why_unknown(const Host& host, const BootSwitch& given
     if (family.values.empty()) return "it takes no value";
     return fmt::format("its values are made of: {}", family.values);
   }
-  if (!family.file.empty() && !host.vulnerabilities.empty() &&
-      !host.vulnerabilities.contains(std::string(family.file))) {
+  const bool reports = !host.vulnerabilities.empty() || !host.knobs.empty();
+  if (!family.file.empty() && reports && !host.vulnerabilities.contains(std::string(family.file))) {
     return fmt::format("this kernel has no {} file, so it predates the switch", family.file);
   }
-  if (family.name == "spectre_bhi" && !host.mitigations.contains("bhi") &&
-      contains(vulnerability_line(host, "spectre_v2"), "IBPB")) {
-    return "this kernel does not report on BHI, so it predates the switch";
-  }
-  if (family.name == "mitigations" && contains(given.value, "no_") && !has_attack_vectors(host)) {
-    return "attack vectors came with Linux 6.17; older kernels reject the whole value";
-  }
-  return std::nullopt;
+  return why_too_new(host, given);
 }
 
 }  // namespace ktoll

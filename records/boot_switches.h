@@ -27,6 +27,8 @@ struct BootSwitch {
   std::string value;
 
   [[nodiscard]] bool turns_off() const;
+  // Demands it, where other values leave the choice to the kernel or pick a kind.
+  [[nodiscard]] bool turns_on() const;
 };
 
 // Nothing for a word that has no bearing on mitigations.
@@ -36,6 +38,8 @@ std::vector<BootSwitch> switches_in(std::string_view line);
 // RHEL 6 and 7, Oracle's UEK up to 4.1 and Ubuntu's kernels of early 2018, which have switches and
 // run-time knobs of their own.
 bool is_vendor_kernel(const Host& host);
+// Several files share buffer clearing, and two the return thunks: whether this one has it running.
+bool file_shows_work(const Host& host, std::string_view file);
 // Whether `mitigations=` takes attack vectors, which came with Linux 6.17.
 bool has_attack_vectors(const Host& host);
 // Why this kernel does not know the switch; nothing where it does, or nothing shows that.

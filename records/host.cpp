@@ -37,6 +37,24 @@ std::string mode_of(const Mitigations& mitigations, const std::string& name) {
   return found == mitigations.end() ? "" : found->second.mode.value_or("");
 }
 
+std::vector<std::string> names_in_order(const Mitigations& mitigations) {
+  std::vector<std::string> names;
+  for (const char* name : core_mitigations) {
+    if (mitigations.contains(name)) names.emplace_back(name);
+  }
+  for (const auto& entry : mitigations) {
+    const auto& core = core_mitigations;
+    if (std::count(core.begin(), core.end(), entry.first) == 0) names.push_back(entry.first);
+  }
+  return names;
+}
+
+std::vector<std::string> names_in_state(const Mitigations& mitigations, State state) {
+  auto names = names_in_order(mitigations);
+  std::erase_if(names, [&](const auto& name) { return state_of(mitigations, name) != state; });
+  return names;
+}
+
 std::string vulnerability_line(const Host& host, const std::string& file) {
   const auto found = host.vulnerabilities.find(file);
   return found == host.vulnerabilities.end() ? "" : found->second;

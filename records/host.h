@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,9 +23,10 @@ struct MitigationStatus {
 };
 KTOLL_JSON(MitigationStatus);
 
-// By name. Always there: pti, ibrs, ibpb, stibp, retpoline, verw and ssbd. The rest are there
-// where the kernel reports on them; docs/host.md lists every name and mode.
+// By name. The core ones are always there, and the rest where the kernel reports on them;
+// docs/host.md lists every name and mode.
 using Mitigations = std::map<std::string, MitigationStatus>;
+inline constexpr std::array core_mitigations = {"pti", "verw", "retpoline", "ibrs", "ibpb", "stibp", "ssbd"};
 
 // The mode of ibpb, stibp or ssbd in a process that has asked for it.
 inline constexpr const char* opted_in_mode = "opted_in";
@@ -77,6 +79,9 @@ KTOLL_JSON(Host);
 State state_of(const Mitigations& mitigations, const std::string& name);
 // Empty where there is none.
 std::string mode_of(const Mitigations& mitigations, const std::string& name);
+// The best known first, then the rest by name.
+std::vector<std::string> names_in_order(const Mitigations& mitigations);
+std::vector<std::string> names_in_state(const Mitigations& mitigations, State state);
 // The line of one file in sysfs's vulnerabilities folder; empty where there is no such file.
 std::string vulnerability_line(const Host& host, const std::string& file);
 bool has_flag(const Cpu& cpu, std::string_view flag);

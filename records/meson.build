@@ -12,6 +12,7 @@ records_lib = static_library(
   'json.cpp',
   'observation_json.cpp',
   'pattern.cpp',
+  'plan_json.cpp',
   'profile_json.cpp',
   'quantity.cpp',
   'run_json.cpp',

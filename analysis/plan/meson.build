@@ -1,1 +1,8 @@
-analysis_sources += files()
+analysis_sources += files(
+  'candidates.cpp',
+  'exposure.cpp',
+  'plan.cpp',
+  'prediction.cpp',
+  'procedures.cpp',
+  'request.cpp',
+)

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
 #include "analysis/render/figures.h"
 #include "analysis/render/text_layout.h"
 #include "records/text.h"
@@ -13,20 +10,6 @@ namespace ktoll {
 namespace {
 
 using Text = std::optional<std::string>;
-
-// The best known first; the rest follow by name.
-std::vector<std::string> names_in_order(const Mitigations& mitigations) {
-  constexpr std::array<std::string_view, 7> first = {"pti",  "verw",  "retpoline", "ibrs",
-                                                     "ibpb", "stibp", "ssbd"};
-  std::vector<std::string> names;
-  names.reserve(mitigations.size());
-  for (const auto& entry : mitigations) names.push_back(entry.first);
-  std::stable_sort(names.begin(), names.end(), [&](const auto& left, const auto& right) {
-    return std::find(first.begin(), first.end(), left) <
-           std::find(first.begin(), first.end(), right);
-  });
-  return names;
-}
 
 std::string mitigations_text(const Mitigations& mitigations) {
   TextTable table({{"Mitigation"}, {"State"}, {"Evidence"}});

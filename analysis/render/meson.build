@@ -5,6 +5,7 @@ analysis_sources += files(
   'explanation_text.cpp',
   'figures.cpp',
   'host_text.cpp',
+  'plan_text.cpp',
   'import_text.cpp',
   'run_text.cpp',
   'profile_text.cpp',

@@ -17,10 +17,7 @@ void advise_on_state(const Host& host, Warnings& advice) {
                                        "arguments that work here.",
                                        join_as_prose(host.ignored_switches))});
   }
-  std::vector<std::string> unknown;
-  for (const auto& [name, status] : host.mitigations) {
-    if (status.state == State::unknown) unknown.push_back(name);
-  }
+  const auto unknown = names_in_state(host.mitigations, State::unknown);
   if (!unknown.empty()) {
     const bool needs_root = is_vendor_kernel(host) && host.knobs.empty();
     advice.push_back(

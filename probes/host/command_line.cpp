@@ -61,10 +61,7 @@ bool off_is_belied(const Host& host, const BootSwitch& given) {
     return is_on(host, name) || is_on(host, "ibrs") || is_on(host, "branch_hardening");
   }
   if (name != "verw" && name != "return_thunk") return is_on(host, name);
-  // Several switches share each of these two, so a switch answers only for its own file.
-  const std::string line = lower_case(vulnerability_line(host, std::string(given.family.file)));
-  const std::string first = line.substr(0, line.find(';'));
-  return contains(first, "clear ") || contains(first, "thunk") || contains(first, ": safe ret");
+  return file_shows_work(host, given.family.file);
 }
 
 bool on_is_belied(const Host& host, const BootSwitch& given) {
@@ -76,9 +73,7 @@ bool on_is_belied(const Host& host, const BootSwitch& given) {
     if (contains(given.value, "ibrs")) return is_off(host, "ibrs");
     return false;
   }
-  const bool demands =
-      given.value == "on" || given.value == "force-on" || given.value.starts_with("full");
-  if (!demands) return false;
+  if (!given.turns_on()) return false;
   if (name == "pti") return is_off(host, name) || host.hypervisor == "xen_pv";
   return state_of(host.mitigations, name) == State::off;
 }

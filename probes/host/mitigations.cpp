@@ -13,8 +13,6 @@
 namespace ktoll {
 namespace {
 
-constexpr std::array core_names = {"pti", "ibrs", "ibpb", "stibp", "retpoline", "verw", "ssbd"};
-
 struct KnobValue {
   std::string_view knob;
   std::string_view value;
@@ -129,7 +127,7 @@ void apply_pti_evidence(const Host& host, Mitigations& found) {
 void fill_gaps(const Host& host, Mitigations& found) {
   const bool reports = host.vulnerabilities.contains("spectre_v2") || !host.knobs.empty();
   const bool from_2018 = host.vulnerabilities.empty() && !host.knobs.empty();
-  for (const std::string name : core_names) {
+  for (const std::string name : core_mitigations) {
     const bool came_later =
         name == "verw" || name == "ssbd" || (from_2018 && (name == "retpoline" || name == "stibp"));
     if (is_arm64(host.cpu) && name != "pti" && name != "ssbd") {

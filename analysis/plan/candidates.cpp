@@ -1,0 +1,146 @@
+#include "analysis/plan/candidates.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/plan/prediction.h"
+#include "records/boot_switches.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+struct OffSwitch {
+  const char* label;
+  const char* mitigation;
+  const char* word;
+};
+
+// Each word is used where its mitigation is on and the kernel knows the word.
+constexpr auto off_switches = std::to_array<OffSwitch>({
+    {"no-pti", "pti", "nopti"},
+    {"no-pti", "pti", "kpti=0"},
+    {"no-verw", "verw", "mds=off"},
+    {"no-verw", "verw", "tsx_async_abort=off"},
+    {"no-verw", "verw", "mmio_stale_data=off"},
+    {"no-verw", "verw", "reg_file_data_sampling=off"},
+    {"no-verw", "verw", "tsa=off"},
+    {"no-retpoline", "retpoline", "nospectre_v2"},
+    {"no-ibrs", "ibrs", "nospectre_v2"},
+    {"no-ibrs", "ibrs", "noibrs"},
+    {"no-ibrs", "ibrs", "nolfence"},
+    {"no-hardening", "branch_hardening", "nospectre_v2"},
+    {"no-ibpb", "ibpb", "spectre_v2_user=off"},
+    {"no-ibpb", "ibpb", "noibpb"},
+    {"no-return-thunk", "return_thunk", "retbleed=off"},
+    {"no-return-thunk", "return_thunk", "spec_rstack_overflow=off"},
+    {"no-entry-ibpb", "entry_ibpb", "retbleed=off"},
+    {"no-entry-ibpb", "entry_ibpb", "spec_rstack_overflow=off"},
+    {"no-bhi", "bhi", "spectre_bhi=off"},
+    {"no-bhi", "bhi", "nospectre_bhb"},
+    {"no-its", "its", "indirect_target_selection=off"},
+    {"no-ssbd", "ssbd", "spec_store_bypass_disable=off"},
+    {"no-ssbd", "ssbd", "ssbd=force-off"},
+    {"no-rest", "swapgs", "nospectre_v1"},
+    {"no-rest", "verw_idle", "mmio_stale_data=off"},
+    {"no-rest", "gds", "gather_data_sampling=off"},
+    {"no-rest", "srbds", "srbds=off"},
+    {"no-rest", "vmscape", "vmscape=off"},
+});
+
+bool is_on(const Host& host, const std::string& name) {
+  return state_of(host.mitigations, name) == State::on;
+}
+
+bool knows(const Host& host, const std::string& word) {
+  return !why_unknown(host, *parse_switch(word));
+}
+
+// A vendor's own switches part IBRS from IBPB, which mainline's cannot.
+bool suits_vendor(const Host& host, const OffSwitch& off) {
+  const std::string_view word = off.word;
+  const bool own_switches = is_vendor_kernel(host) && !ibpb_follows(host);
+  if (word == "nolfence") return contains(host.kernel.value_or(""), "uek");
+  if (word == "noibrs" || word == "noibpb") return own_switches;
+  if (word == "spectre_v2_user=off") return !is_vendor_kernel(host);
+  return !own_switches || std::string_view(off.mitigation) != "ibrs";
+}
+
+bool is_worth_using(const Host& host, const OffSwitch& off) {
+  const std::string name = off.mitigation;
+  if (!is_on(host, name) || !knows(host, off.word) || !suits_vendor(host, off)) return false;
+  if (mode_of(host.mitigations, name) == "locked") return false;
+  // A process that did not ask for them pays nothing, and `ktoll ab` measures one that did.
+  if (name == "ibpb") {
+    return mode_of(host.mitigations, name) != "conditional" ||
+           mode_of(host.mitigations, "stibp") == "always";
+  }
+  const std::string file(parse_switch(off.word)->family.file);
+  return vulnerability_line(host, file) != "Not affected";
+}
+
+// Before Linux 6.7 pti=on beats nopti in either order, but not a later pti=off.
+std::string spelled_for(const Host& host, const std::string& word) {
+  const bool has_pti_value = contains(' ' + host.command_line.value_or(""), " pti=");
+  return word == "nopti" && has_pti_value ? "pti=off" : word;
+}
+
+void add_word(std::string& args, const std::string& word) {
+  if (!contains(' ' + args + ' ', ' ' + word + ' ')) args += (args.empty() ? "" : " ") + word;
+}
+
+std::vector<Candidate> one_at_a_time(const Host& host) {
+  std::vector<Candidate> boots;
+  for (const OffSwitch& off : off_switches) {
+    if (!is_worth_using(host, off)) continue;
+    if (boots.empty() || boots.back().label != off.label) boots.push_back({off.label, "", ""});
+    add_word(boots.back().args, spelled_for(host, off.word));
+  }
+  return boots;
+}
+
+// `mitigations=off` where the kernel has it, with whatever switches that leaves work for.
+Candidate all_off(const Host& host, const std::vector<Candidate>& singles) {
+  Candidate boot{all_off_label, knows(host, "mitigations=off") ? "mitigations=off" : "", ""};
+  const auto left_on = [&](const std::string& args) {
+    return names_in_state(predict_boot(host, args).host.mitigations, State::on).size();
+  };
+  for (const Candidate& single : singles) {
+    // On arm64, KASLR can keep KPTI on under mitigations=off.
+    const bool needed = single.args == "kpti=0" ||
+                        left_on(boot.args + ' ' + single.args) < left_on(boot.args);
+    if (!needed) continue;
+    for (const auto word : split_words(single.args)) add_word(boot.args, std::string(word));
+  }
+  return boot;
+}
+
+}  // namespace
+
+bool could_use_ibrs(const Host& host) {
+  return host.cpu.vendor == "GenuineIntel" && host.hypervisor != "xen_pv" &&
+         state_of(host.mitigations, "ibrs") == State::off && !has_flag(host.cpu, "ibrs_enhanced");
+}
+
+std::vector<Candidate> candidate_boots(const Host& host) {
+  const auto singles = one_at_a_time(host);
+  std::vector<Candidate> boots = {{baseline_label, "", ""}};
+  if (!singles.empty()) boots.push_back(all_off(host, singles));
+  boots.insert(boots.end(), singles.begin(), singles.end());
+  if (is_on(host, "pti") && host.cpu.pcid == true) {
+    boots.push_back({"no-pcid", "nopcid",
+                     "PCID is no mitigation. This boot shows what PTI costs without it, as on older "
+                     "CPUs and in guests that hide it."});
+  }
+  if (could_use_ibrs(host) && is_on(host, "retpoline") && knows(host, "spectre_v2=ibrs")) {
+    boots.push_back({"ibrs", "spectre_v2=ibrs",
+                     "The fixes of January 2018 used IBRS, where this kernel uses retpolines."});
+  }
+  if (mode_of(host.mitigations, "ibrs") == "kernel" &&
+      (!is_vendor_kernel(host) || ibpb_follows(host))) {
+    boots.push_back({"retpoline", "spectre_v2=retpoline", "Retpolines in place of IBRS."});
+  }
+  return boots;
+}
+
+}  // namespace ktoll

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "records/plan.h"
+
+namespace ktoll {
+
+// What each mitigation that any of the boots turns off was guarding against.
+std::vector<Exposure> exposures_of(const std::vector<PlannedBoot>& boots);
+
+}  // namespace ktoll

@@ -1,0 +1,210 @@
+#include "analysis/plan/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/plan/candidates.h"
+#include "analysis/plan/exposure.h"
+#include "analysis/plan/prediction.h"
+#include "analysis/plan/procedures.h"
+#include "records/boot_switches.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool holds(const Names& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+Names in_effect(const Host& host) { return names_in_state(host.mitigations, State::on); }
+
+bool same_machine(const Host& one, const Host& other) {
+  return one.kernel == other.kernel && one.cpu.model_name == other.cpu.model_name &&
+         one.hypervisor == other.hypervisor && (!one.name || !other.name || one.name == other.name);
+}
+
+bool same_state(const Host& one, const Host& other) {
+  const auto always = [](const Host& host) { return mode_of(host.mitigations, "ibpb") == "always"; };
+  return in_effect(one) == in_effect(other) && one.cpu.pcid == other.cpu.pcid &&
+         mode_of(one.mitigations, "ibrs") == mode_of(other.mitigations, "ibrs") &&
+         always(one) == always(other);
+}
+
+Names switch_words(const Host& host) {
+  Names words;
+  for (const BootSwitch& given : switches_in(host.command_line.value_or(""))) {
+    words.push_back(given.word);
+  }
+  return words;
+}
+
+// The ordinary boot has the fewest switches, and where knobs were turned, the most on.
+const Host& baseline_of(const Host& host, const std::vector<Host>& measured) {
+  const Host* best = &host;
+  for (const Host& other : measured) {
+    if (!same_machine(host, other)) continue;
+    const Names theirs = switch_words(other);
+    const Names ours = switch_words(*best);
+    const bool contained = std::all_of(theirs.begin(), theirs.end(),
+                                       [&](const auto& word) { return holds(ours, word); });
+    const bool more_on = !host.knobs.empty() && in_effect(other).size() > in_effect(*best).size();
+    if (contained && (theirs.size() < ours.size() || more_on)) best = &other;
+  }
+  return *best;
+}
+
+void list_changes(const Host& before, const Host& after, PlannedBoot& boot) {
+  const Names was_on = in_effect(before);
+  const Names now_on = in_effect(after);
+  for (const std::string& name : was_on) {
+    if (!holds(now_on, name)) boot.turns_off.push_back(name);
+  }
+  for (const std::string& name : now_on) {
+    const bool same =
+        holds(was_on, name) && mode_of(before.mitigations, name) == mode_of(after.mitigations, name);
+    (same ? boot.stays_on : boot.turns_on).push_back(name);
+  }
+  if (before.cpu.pcid == true && after.cpu.pcid == false) boot.turns_off.emplace_back("pcid");
+  if (before.cpu.invpcid == true && after.cpu.invpcid == false) {
+    boot.turns_off.emplace_back("invpcid");
+  }
+}
+
+PlannedBoot describe(const Candidate& candidate, const Host& baseline, const Host& running,
+                     const std::vector<Host>& measured) {
+  const BootPrediction prediction = predict_boot(baseline, candidate.args);
+  PlannedBoot boot;
+  boot.label = candidate.label;
+  boot.args = candidate.args;
+  list_changes(baseline, prediction.host, boot);
+  boot.ignored_switches = prediction.host.ignored_switches;
+  boot.notes = prediction.notes;
+  if (!candidate.note.empty()) boot.notes.insert(boot.notes.begin(), candidate.note);
+  const bool changes = !boot.turns_off.empty() || !boot.turns_on.empty();
+  for (const Host& other : measured) {
+    const bool matches = same_machine(running, other) && same_state(prediction.host, other);
+    if (matches && (changes || boot.args.empty())) ++boot.stored_runs;
+  }
+  Names stale = switch_words(running);
+  const Names usual = switch_words(baseline);
+  std::erase_if(stale, [&](const std::string& word) { return holds(usual, word); });
+  if (!boot.args.empty()) boot.boot_once = boot_once(running, boot.args, stale);
+  boot.without_reboot = without_reboot(baseline, boot);
+  return boot;
+}
+
+Plan assemble(const std::vector<Candidate>& candidates, const Host& baseline, const Host& running,
+              const std::vector<Host>& measured) {
+  Plan plan;
+  plan.in_effect = in_effect(baseline);
+  plan.boot_loader = running.boot_loader;
+  for (const Candidate& candidate : candidates) {
+    const auto& boot = plan.boots.emplace_back(describe(candidate, baseline, running, measured));
+    for (const std::string& word : boot.ignored_switches) {
+      if (!holds(plan.ignored_switches, word)) plan.ignored_switches.push_back(word);
+    }
+  }
+  plan.exposures = exposures_of(plan.boots);
+  for (const Warning& warning : baseline.warnings) {
+    if (warning.code == "unknown_state" || warning.code == "missing_microcode") {
+      plan.warnings.push_back(warning);
+    }
+  }
+  return plan;
+}
+
+// Two mitigations can share their only switch, and with one of them on, all-off is its boot too.
+void drop_repeats(std::vector<Candidate>& candidates) {
+  Names seen;
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    if (holds(seen, candidate.args)) return true;
+    seen.push_back(candidate.args);
+    return false;
+  });
+}
+
+void warn_of_weakening(const Host& baseline, Warnings& warnings) {
+  Names words;
+  for (const BootSwitch& given : switches_in(baseline.command_line.value_or(""))) {
+    if (given.turns_off() && !holds(baseline.ignored_switches, given.word)) {
+      words.push_back(given.word);
+    }
+  }
+  if (words.empty()) return;
+  warnings.push_back({"weakened_boot",
+                      fmt::format("This boot already has {}, so the plan covers only what is still "
+                                  "on. Measure it, then boot without that and measure again.",
+                                  join_as_prose(words))});
+}
+
+// The arguments that every guide of 2018 gives.
+void warn_of_old_advice(const Host& baseline, Warnings& warnings) {
+  if (is_arm64(baseline.cpu)) return;
+  const PlannedBoot boot = describe({"", "nopti noibrs noibpb", ""}, baseline, baseline, {});
+  if (boot.stays_on.empty()) return;
+  std::string text = fmt::format(
+      "Here `{}` turns off {} and leaves {} on.", boot.args,
+      boot.turns_off.empty() ? "nothing" : join_as_prose(boot.turns_off), join_as_prose(boot.stays_on));
+  if (!boot.ignored_switches.empty()) {
+    text += fmt::format(" This kernel ignores {}; what those words did in 2018 takes `{}` now.",
+                        join_as_prose(boot.ignored_switches), "nopti nospectre_v2");
+  }
+  const auto& design = baseline.cpu.microarchitecture;
+  if (holds(boot.stays_on, "verw") && (design == "Broadwell" || design == "Haswell")) {
+    text += " By published figures, buffer clearing (verw) costs a Broadwell more than PTI does.";
+  }
+  warnings.push_back({"partial_switches", text});
+}
+
+void warn_of_ibrs(const Host& baseline, Warnings& warnings) {
+  if (!could_use_ibrs(baseline)) return;
+  if (!offers_ibrs(baseline.cpu)) {
+    warnings.push_back({"missing_microcode",
+                        "The CPU shows no IBRS, so no switch can turn it on. Update the microcode "
+                        "(intel-microcode or microcode_ctl), or in a guest the CPU model."});
+  }
+  if (const auto why = why_unknown(baseline, *parse_switch("spectre_v2=ibrs"))) {
+    warnings.push_back(
+        {"no_ibrs_switch", fmt::format("IBRS, as in 2018, takes spectre_v2=ibrs, but {}.", *why)});
+  }
+}
+
+}  // namespace
+
+Plan plan_boots(const Host& host, const std::vector<Host>& measured) {
+  const Host& baseline = baseline_of(host, measured);
+  auto candidates = candidate_boots(baseline);
+  drop_repeats(candidates);
+  Plan plan = assemble(candidates, baseline, host, measured);
+  warn_of_weakening(baseline, plan.warnings);
+  warn_of_old_advice(baseline, plan.warnings);
+  warn_of_ibrs(baseline, plan.warnings);
+  return plan;
+}
+
+Plan review_boots(const Host& host, const std::vector<std::string>& args,
+                  const std::vector<Host>& measured) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(args.size());
+  for (const std::string& words : args) {
+    Names foreign = command_line_words(words);
+    std::erase_if(foreign, [](const std::string& word) { return parse_switch(word).has_value(); });
+    const std::string note =
+        foreign.empty() ? "" : "Not known as a mitigation switch: " + join(foreign, ", ") + '.';
+    candidates.push_back({words.empty() ? baseline_label : words, words, note});
+  }
+  return assemble(candidates, host, host, measured);
+}
+
+const PlannedBoot* next_boot(const Plan& plan) {
+  const auto found = std::find_if(plan.boots.begin(), plan.boots.end(), [](const auto& boot) {
+    return boot.stored_runs == 0 && (!boot.turns_off.empty() || !boot.turns_on.empty());
+  });
+  return found == plan.boots.end() ? nullptr : &*found;
+}
+
+}  // namespace ktoll

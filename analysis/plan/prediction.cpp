@@ -1,0 +1,260 @@
+#include "analysis/plan/prediction.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/plan/request.h"
+#include "records/text.h"
+
+// The rules are those of arch/x86/kernel/cpu/bugs.c and arch/arm64/kernel/proton-pack.c.
+namespace ktoll {
+namespace {
+
+// A mitigation that follows one switch, and `mitigations=`.
+struct Simple {
+  const char* mitigation;
+  std::string_view switch_name;
+  const char* forced_mode = "";
+};
+
+constexpr auto simple_mitigations = std::to_array<Simple>({
+    {"swapgs", "nospectre_v1"},
+    {"ibpb", "spectre_v2_user", "always"},
+    {"stibp", "spectre_v2_user", "always"},
+    {"ssbd", "spec_store_bypass_disable", "always"},
+    {"ssbd", "nospec_store_bypass_disable"},
+    {"ssbd", "ssbd", "always"},
+    {"bhi", "spectre_bhi"},
+    {"bhi", "nospectre_bhb"},
+    {"its", "indirect_target_selection"},
+    {"verw_idle", "mmio_stale_data"},
+    {"gds", "gather_data_sampling"},
+    {"srbds", "srbds"},
+    {"vmscape", "vmscape"},
+    {"branch_hardening", "nospectre_v2"},
+});
+
+class Predictor {
+ public:
+  Predictor(const Host& host, std::string_view args)
+      : before_(host), request_(host, args), after_{host, {}} {
+    after_.host.ignored_switches.clear();
+  }
+
+  BootPrediction predict() {
+    for (const BootSwitch& given : request_.added()) {
+      if (const auto why = why_unknown(before_, given)) ignore(given.word, *why);
+    }
+    predict_pti();
+    for (const Simple& simple : simple_mitigations) predict_simple(simple);
+    predict_shared("verw", {"mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling",
+                            "tsa"});
+    predict_shared("return_thunk", {"retbleed", "spec_rstack_overflow"});
+    predict_shared("entry_ibpb", {"retbleed", "spec_rstack_overflow"});
+    predict_vendor_switches();
+    predict_spectre_v2();
+    for (const BootSwitch& given : request_.added()) review(given);
+    return after_;
+  }
+
+ private:
+  [[nodiscard]] bool is(const std::string& name, State state) const {
+    return state_of(after_.host.mitigations, name) == state;
+  }
+
+  void turn_off(const std::string& name) {
+    if (!is(name, State::on) || mode_of(before_.mitigations, name) == "locked") return;
+    after_.host.mitigations[name] = {State::off, {}, "predicted"};
+  }
+
+  void turn_on(const std::string& name, const std::string& mode = "") {
+    if (is(name, State::on) && mode.empty()) return;
+    MitigationStatus& status = after_.host.mitigations[name] = {State::on, {}, "predicted"};
+    if (!mode.empty()) status.mode = mode;
+  }
+
+  // Says nothing of a word that was on the command line already.
+  void ignore(const std::string& word, std::string_view why) {
+    const auto& added = request_.added();
+    auto& ignored = after_.host.ignored_switches;
+    const auto is_word = [&](const BootSwitch& given) { return given.word == word; };
+    if (std::none_of(added.begin(), added.end(), is_word)) return;
+    if (std::count(ignored.begin(), ignored.end(), word) > 0) return;
+    ignored.push_back(word);
+    after_.notes.push_back(fmt::format("{} is ignored: {}.", word, why));
+  }
+
+  void predict_pti() {
+    if (request_.has_off("nopcid") && before_.cpu.pcid) after_.host.cpu.pcid = false;
+    if (request_.has_off("noinvpcid") && before_.cpu.invpcid) after_.host.cpu.invpcid = false;
+    const BootSwitch* given = request_.find("pti");
+    if (before_.hypervisor == "xen_pv") {
+      if (given != nullptr) ignore(given->word, "a Xen PV guest never uses PTI");
+    } else if (request_.has_off("pti") || request_.blanket_removes("pti", "pti")) {
+      turn_off("pti");
+    } else if (given != nullptr && given->turns_on() && !is("pti", State::unknown)) {
+      turn_on("pti", is("pti", State::not_affected) ? "forced" : "");
+    }
+  }
+
+  // Opt-in mitigations aside, only the CPU's flags tell whether one that is off could be on.
+  [[nodiscard]] bool can_force(const std::string& name) const {
+    if (is(name, State::on) || !mode_of(before_.mitigations, name).empty()) return true;
+    if (name == "stibp") return false;  // it needs SMT, and enhanced IBRS replaces it
+    if (name == "ibpb" || name == "ssbd") return has_flag(before_.cpu, name);
+    return is(name, State::off);
+  }
+
+  void predict_simple(const Simple& simple) {
+    const BootSwitch* given = request_.find(simple.switch_name);
+    if (given == nullptr && is_asked_for_otherwise(simple)) return;
+    if (request_.has_off(simple.switch_name) ||
+        request_.blanket_removes(simple.mitigation, simple.switch_name)) {
+      turn_off(simple.mitigation);
+    } else if (given != nullptr && given->turns_on() && can_force(simple.mitigation)) {
+      turn_on(simple.mitigation, simple.forced_mode);
+    }
+  }
+
+  [[nodiscard]] bool is_asked_for_otherwise(const Simple& simple) const {
+    return std::any_of(simple_mitigations.begin(), simple_mitigations.end(), [&](const auto& other) {
+      return std::string_view(other.mitigation) == simple.mitigation &&
+             request_.find(other.switch_name) != nullptr;
+    });
+  }
+
+  // One piece of work serves several vulnerabilities, and stays while any of them wants it.
+  void predict_shared(const std::string& name, const std::vector<std::string_view>& files) {
+    std::vector<std::string> wanting;
+    bool switched_off = false;
+    for (const std::string_view file : files) {
+      const BootSwitch* given = request_.find(file);
+      const bool off = request_.has_off(file) || request_.blanket_removes(name, file);
+      const bool demanded = name == "verw" && given != nullptr && given->turns_on() &&
+                            vulnerability_line(before_, std::string(file)).starts_with("Vuln");
+      switched_off = switched_off || off;
+      if (!off && (demanded || file_shows_work(before_, file))) {
+        wanting.push_back(fmt::format("{}=off", file));
+      }
+      if (!off && demanded && is(name, State::off)) turn_on(name);
+    }
+    if (!switched_off || !is(name, State::on)) return;
+    if (wanting.empty()) return turn_off(name);
+    const std::string why = fmt::format("{} stays on without {}", name, join_as_prose(wanting));
+    for (const std::string_view file : files) {
+      if (request_.has_off(file) && file_shows_work(before_, file)) {
+        ignore(request_.find(file)->word, why);
+      }
+    }
+  }
+
+  void predict_vendor_switches() {
+    const bool follows = ibpb_follows(before_);
+    if (request_.has_off("noibrs") && is("ibrs", State::on)) {
+      turn_off("ibrs");
+      if (follows) turn_on("retpoline");
+    }
+    if (!request_.has_off("noibpb")) return;
+    if (!follows) return turn_off("ibpb");
+    ignore("noibpb", "on this kernel IBPB is on whenever IBRS or retpolines are");
+  }
+
+  void turn_off_spectre_v2() {
+    if (is_arm64(before_.cpu)) {
+      if (state_of(before_.mitigations, "branch_hardening") == State::on) turn_off("bhi");
+      return;
+    }
+    for (const char* name : {"retpoline", "ibrs", "ibpb", "stibp", "rsb_fill", "bhi", "its"}) {
+      turn_off(name);
+    }
+    if (mode_of(before_.mitigations, "return_thunk") == "call_depth") turn_off("return_thunk");
+  }
+
+  void use_retpolines() {
+    turn_off("ibrs");
+    turn_on("retpoline");
+    if (!is_vendor_kernel(before_)) turn_on("rsb_fill");
+  }
+
+  void use_ibrs(const BootSwitch& given) {
+    const bool enhanced = given.value.starts_with("eibrs");
+    if (enhanced ? !has_flag(before_.cpu, "ibrs_enhanced") : !offers_ibrs(before_.cpu)) {
+      return ignore(given.word, "the CPU does not offer it, so the kernel keeps its own choice");
+    }
+    if (!enhanced && (before_.cpu.vendor != "GenuineIntel" || before_.hypervisor == "xen_pv")) {
+      return ignore(given.word, "it is for Intel CPUs outside Xen PV");
+    }
+    turn_on("ibrs", enhanced ? "enhanced" : "kernel");
+    if (contains(given.value, ",")) return turn_on("retpoline");
+    turn_off("retpoline");
+  }
+
+  void predict_spectre_v2() {
+    const BootSwitch* given = request_.find("spectre_v2");
+    if (request_.has_off("nospectre_v2") || request_.has_off("spectre_v2")) {
+      turn_off_spectre_v2();
+    } else if (request_.blanket_removes("retpoline", "spectre_v2")) {
+      for (const char* name : {"retpoline", "ibrs", "rsb_fill"}) turn_off(name);
+    } else if (given == nullptr || given->value == "auto") {
+      // Retbleed is the only reason for which mainline picks plain IBRS by itself.
+      if (request_.has_off("retbleed") &&
+          vulnerability_line(before_, "retbleed") == "Mitigation: IBRS") {
+        use_retpolines();
+      }
+    } else if (given->value.starts_with("retpoline")) {
+      use_retpolines();
+    } else if (contains(given->value, "ibrs")) {
+      use_ibrs(*given);
+    } else {
+      for (const char* name : {"ibpb", "stibp"}) {
+        if (can_force(name)) turn_on(name, "always");
+      }
+    }
+  }
+
+  // Tells of a switch that lost to another, had nothing to do, or is beyond these rules.
+  void review(const BootSwitch& given) {
+    const std::string name(given.family.mitigation);
+    const auto& ignored = after_.host.ignored_switches;
+    if (std::count(ignored.begin(), ignored.end(), given.word) > 0) return;
+    const bool picks_kind = given.family.name == "spectre_v2";
+    const State before = state_of(before_.mitigations, name);
+    if (given.turns_off() && name == "pti" && is(name, State::on)) {
+      ignore(given.word, "pti=on overrides it");
+    } else if (given.turns_off() && before == State::not_affected && name != "retpoline") {
+      after_.notes.push_back(fmt::format("{} has no {} to turn off on this CPU.", given.word, name));
+    } else if (!given.turns_off() && !name.empty() && request_.has_off("mitigations") &&
+               request_.blanket_removes(name, name == "pti" ? "pti" : given.family.name)) {
+      ignore(given.word, "on this kernel mitigations=off overrides it");
+    } else if (given.turns_on() && !picks_kind && is(name, State::off)) {
+      ignore(given.word, "another switch overrides it, or the CPU does not offer it");
+    } else if (!given.turns_off() && !given.turns_on() && !picks_kind &&
+               !contains(given.value, "no_")) {
+      after_.notes.push_back(fmt::format(
+          "What {} turns on is not predicted: check `ktoll host` after the boot.", given.word));
+    }
+  }
+
+  const Host& before_;
+  BootRequest request_;
+  BootPrediction after_;
+};
+
+}  // namespace
+
+BootPrediction predict_boot(const Host& host, std::string_view args) {
+  return Predictor(host, args).predict();
+}
+
+bool offers_ibrs(const Cpu& cpu) { return has_flag(cpu, "ibrs") || has_flag(cpu, "spec_ctrl"); }
+
+bool ibpb_follows(const Host& host) {
+  const std::string release = host.kernel.value_or("");
+  if (!is_vendor_kernel(host) || !contains(release, ".el") || contains(release, "uek")) return false;
+  return host.knobs.contains("/sys/kernel/debug/x86/retp_enabled") ||
+         host.vulnerabilities.contains("spectre_v2");
+}
+
+}  // namespace ktoll

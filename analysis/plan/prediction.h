@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/host.h"
+
+namespace ktoll {
+
+struct BootPrediction {
+  Host host;  // with the states and modes to expect, and its own ignored switches
+  std::vector<std::string> notes;
+};
+
+// The host after a boot with `args` added to its command line, by the kernel's rules.
+BootPrediction predict_boot(const Host& host, std::string_view args);
+
+// The CPU has the microcode that IBRS needs, and the hypervisor passes it on.
+bool offers_ibrs(const Cpu& cpu);
+// RHEL 7 once it had retpolines: IBPB then follows IBRS and retpolines, and has no switch.
+bool ibpb_follows(const Host& host);
+
+}  // namespace ktoll

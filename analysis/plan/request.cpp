@@ -1,0 +1,85 @@
+#include "analysis/plan/request.h"
+
+#include <algorithm>
+#include <array>
+
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+struct Vectors {
+  std::string_view mitigation;
+  std::string_view needed_by;
+};
+
+// From Documentation/admin-guide/hw-vuln/attack_vector_controls.rst. All four need any other.
+constexpr std::string_view all_vectors = "user_kernel user_user guest_host guest_guest";
+constexpr auto vectors = std::to_array<Vectors>({
+    {"pti", "user_kernel"},
+    {"swapgs", "user_kernel"},
+    {"bhi", "user_kernel"},
+    {"retpoline", "user_kernel guest_host"},
+    {"ibrs", "user_kernel guest_host"},
+    {"rsb_fill", "user_kernel guest_host"},
+    {"its", "user_kernel guest_host"},
+    {"ibpb", "user_user guest_guest"},
+    {"stibp", "user_user guest_guest"},
+    {"ssbd", "user_user"},
+    {"vmscape", "guest_host"},
+});
+
+bool vectors_remove(const std::string& value, const std::string& mitigation) {
+  const auto* known = std::find_if(vectors.begin(), vectors.end(), [&](const Vectors& entry) {
+    return entry.mitigation == mitigation;
+  });
+  const auto needed_by = split_words(known == vectors.end() ? all_vectors : known->needed_by);
+  return std::all_of(needed_by.begin(), needed_by.end(), [&](std::string_view vector) {
+    return contains(value, "no_" + std::string(vector));
+  });
+}
+
+}  // namespace
+
+BootRequest::BootRequest(const Host& host, std::string_view args)
+    : switches_beat_blanket_(has_attack_vectors(host)),
+      pti_beats_blanket_(has_attack_vectors(host) || !kernel_at_least(host, 6, 7)) {
+  const auto& ignored = host.ignored_switches;
+  for (const BootSwitch& given : switches_in(host.command_line.value_or(""))) {
+    if (std::count(ignored.begin(), ignored.end(), given.word) == 0) accept(host, given);
+  }
+  for (const std::string& word : command_line_words(args)) {
+    if (word == "--") break;
+    if (auto given = parse_switch(word)) accept(host, added_.emplace_back(std::move(*given)));
+  }
+}
+
+// The last of a name wins, except in the kernel's early scanner, which has its own precedence.
+void BootRequest::accept(const Host& host, const BootSwitch& given) {
+  if (why_unknown(host, given)) return;
+  std::string_view name = given.family.name;
+  if (name == "nopti" && find("pti") != nullptr && !kernel_at_least(host, 6, 7)) return;
+  if (name == "nopti" || name == "kpti") name = "pti";
+  winners_.insert_or_assign(name, given);
+}
+
+const BootSwitch* BootRequest::find(std::string_view name) const {
+  const auto found = winners_.find(name);
+  return found == winners_.end() ? nullptr : &found->second;
+}
+
+bool BootRequest::has_off(std::string_view name) const {
+  const BootSwitch* given = find(name);
+  return given != nullptr && given->turns_off();
+}
+
+bool BootRequest::blanket_removes(const std::string& mitigation, std::string_view name) const {
+  const BootSwitch* blanket = find("mitigations");
+  if (blanket == nullptr) return false;
+  const BootSwitch* own = find(name);
+  const bool asked_for = own != nullptr && !own->turns_off() && own->value != "auto";
+  if (asked_for && (name == "pti" ? pti_beats_blanket_ : switches_beat_blanket_)) return false;
+  return blanket->turns_off() || vectors_remove(blanket->value, mitigation);
+}
+
+}  // namespace ktoll

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "records/boot_switches.h"
+
+namespace ktoll {
+
+// What a host's command line asks of its kernel once `args` are added to it.
+class BootRequest {
+ public:
+  BootRequest(const Host& host, std::string_view args);
+
+  // The switch that counts among those of one name; null where there is none that the kernel knows.
+  [[nodiscard]] const BootSwitch* find(std::string_view name) const;
+  [[nodiscard]] bool has_off(std::string_view name) const;
+  // Whether `mitigations=` takes away a mitigation that the switch `name` does not win back.
+  [[nodiscard]] bool blanket_removes(const std::string& mitigation, std::string_view name) const;
+
+  // The switches in `args` alone.
+  [[nodiscard]] const std::vector<BootSwitch>& added() const { return added_; }
+
+ private:
+  void accept(const Host& host, const BootSwitch& given);
+
+  std::vector<BootSwitch> added_;
+  std::map<std::string_view, BootSwitch> winners_;
+  bool switches_beat_blanket_;
+  bool pti_beats_blanket_;
+};
+
+}  // namespace ktoll

@@ -1,0 +1,53 @@
+#include "analysis/plan/plan.h"
+
+#include "analysis/render/plan_text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/shared_options.h"
+#include "probes/host/host.h"
+#include "records/store.h"
+
+namespace ktoll {
+namespace {
+
+class PlanCommand : public Command {
+ public:
+  void declare(CommandLine& line) override {
+    line.add("--root", root_, "Plan for a copy of another host's proc/ and sys/").value_name("DIR");
+    line.add("--boot", boots_, "Show what these kernel arguments would really change")
+        .value_name("ARGS")
+        .repeated();
+    results_.declare(line);
+  }
+
+  ExitCode run(Output& output) override {
+    const Host host = read_host(root_);
+    const StoredRuns store = read_store(results_.path());
+    for (const Warning& warning : store.warnings) output.warn(warning);
+    std::vector<Host> measured;
+    for (const StoredRun& stored : store.runs) {
+      if (name_of(stored.run.setting) == "none") measured.push_back(stored.run.host);
+    }
+    if (boots_.empty()) {
+      output.result(plan_boots(host, measured), plan_text);
+    } else {
+      output.result(review_boots(host, boots_, measured), review_text);
+    }
+    return ExitCode::done;
+  }
+
+ private:
+  std::string root_ = "/";
+  std::vector<std::string> boots_;
+  ResultsFolder results_;
+};
+
+const CommandRegistration<PlanCommand> registration{{
+    .name = "plan",
+    .rank = 70,
+    .summary = "List the boots that measure one mitigation at a time on this host",
+    .example = "ktoll plan --boot 'nopti noibrs noibpb'",
+}};
+
+}  // namespace
+}  // namespace ktoll

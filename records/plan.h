@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/json.h"
+#include "records/warning.h"
+
+namespace ktoll {
+
+// Shell commands, for the user to run.
+struct Procedure {
+  std::vector<std::string> apply;
+  std::vector<std::string> restore;
+  std::optional<std::string> caution;
+};
+KTOLL_JSON(Procedure);
+
+struct PlannedBoot {
+  std::string label;
+  std::string args;                    // added to the baseline's command line
+  std::vector<std::string> turns_off;  // mitigations, and pcid
+  std::vector<std::string> turns_on;   // or changes the kind of
+  std::vector<std::string> stays_on;
+  std::vector<std::string> ignored_switches;
+  std::vector<std::string> notes;
+  int stored_runs = 0;
+  std::optional<Procedure> boot_once;
+  std::optional<Procedure> without_reboot;  // through a vendor kernel's knobs
+};
+KTOLL_JSON(PlannedBoot);
+
+struct Exposure {
+  std::string mitigation;
+  std::string risk;  // while it is off
+};
+KTOLL_JSON(Exposure);
+
+// The boots worth measuring on one host, or what given arguments would change there.
+struct Plan {
+  std::vector<std::string> in_effect;  // in the baseline
+  std::vector<PlannedBoot> boots;
+  std::vector<std::string> ignored_switches;  // over all boots
+  std::optional<std::string> boot_loader;
+  std::vector<Exposure> exposures;
+  Warnings warnings;
+};
+KTOLL_JSON(Plan);
+
+}  // namespace ktoll
