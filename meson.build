@@ -2,7 +2,7 @@ project(
   'ktoll', 'cpp',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>=0.61',
+  meson_version: '>=0.63',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
 )
 
@@ -42,6 +42,7 @@ ktoll_exit = executable(
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'b_lto=false'],
   install: true,
 )
+programs = [ktoll, ktoll_bench, ktoll_exit]
 
 install_man('packaging/ktoll.1')
 

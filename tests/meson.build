@@ -29,3 +29,39 @@ foreach folder, sources : unit_sources
 endforeach
 
 executable('known-load', 'known_load.cpp', dependencies: threads_dep)
+# Meson's default fills every allocation, which turns 11 µs for 64 MiB into 52 ms.
+timing_environment = {'MALLOC_PERTURB_': '0'}
+
+# The distribution's Python has the packages that scripts/test installs; another on PATH may not.
+python = find_program('/usr/bin/python3', 'python3')
+foreach suite : ['cli', 'system']
+  test(
+    suite,
+    python,
+    args: ['-B', '-m', 'pytest', '-q', '--durations=10', meson.current_source_dir() / suite],
+    suite: suite,
+    env: timing_environment + {'KTOLL_BUILD': meson.project_build_root()},
+    depends: programs,
+    is_parallel: false,
+    priority: -1,
+    verbose: true,
+    timeout: 3000,
+  )
+endforeach
+
+test(
+  'measure',
+  ktoll,
+  args: 'run',
+  suite: 'measure',
+  env: timing_environment,
+  depends: programs,
+  is_parallel: false,
+  priority: -100,
+  verbose: true,
+  timeout: 3600,
+)
+
+add_test_setup('boot', exclude_suites: ['cli', 'system'], is_default: true)
+add_test_setup('commands', exclude_suites: ['system'])
+add_test_setup('all')

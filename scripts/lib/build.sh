@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# The checkout and its build folder. Sourced by the other scripts.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck source=scripts/lib/packages.sh
+source "$checkout/scripts/lib/packages.sh"
+
+# Runs a step in silence, and shows all that it said only if it fails.
+quietly() {
+  local said
+  said=$("$@" 2>&1) || {
+    echo "$said" >&2
+    return 1
+  }
+}
+
+# configure FOLDER [OPTION…]: a folder that exists keeps the options that it has.
+configure() {
+  local folder=$checkout/$1
+  shift
+  [[ -f $folder/build.ninja ]] || quietly meson setup "$folder" "$checkout" "$@"
+}
+
+# build FOLDER [TARGET…]
+build() {
+  local folder=$checkout/$1
+  shift
+  if [[ -t 2 ]]; then
+    ninja -C "$folder" "$@" >&2
+  else
+    quietly ninja -C "$folder" "$@"
+  fi
+}
