@@ -21,6 +21,8 @@ void declare_suite_options(CommandLine& line, SuiteOptions& options) {
   line.add("--cpus", options.cpus, "Measure on these CPUs, such as 2,4-5").value_name("LIST");
   line.add("--anonymous", options.anonymous, "Leave the host's name out");
   line.add("--rounds", options.rounds, "Fresh processes for each benchmark");
+  line.add("--round-time", options.round_time, "How long one round times a benchmark, such as 4ms")
+      .value_name("TIME");
   line.add("--disk", options.disk_folder,
            "Also measure O_DIRECT reads and fdatasync in this folder")
       .value_name("DIR");

@@ -32,6 +32,9 @@ struct Failed : Error {
   explicit Failed(const std::string& message) : Error(ExitCode::failed, message) {}
 };
 
+// Throws the kind of error that has this code, for one that crossed from another process.
+[[noreturn]] void throw_error(ExitCode code, const std::string& message);
+
 // "WHAT: No such file or directory", for the given errno value.
 std::string with_cause(std::string_view what, int error_number);
 

@@ -16,6 +16,7 @@
 #include "probes/os/interrupt.h"
 #include "records/boot_switches.h"
 #include "records/files.h"
+#include "records/quantity.h"
 #include "records/version.h"
 
 namespace ktoll {
@@ -29,13 +30,17 @@ Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
   }
   Schedule schedule{.sides = sides, .seed = std::random_device()()};
   if (sides == 1) {
-    schedule.rounds = options.quick ? 10 : 14;
+    schedule.rounds = options.quick ? 16 : 32;
     schedule.round_ns = 4e6;
   } else {
     schedule.rounds = options.quick ? 16 : 40;
     schedule.round_ns = 2e6;
   }
   schedule.rounds = options.rounds.value_or(schedule.rounds);
+  if (!options.round_time.empty()) schedule.round_ns = parse_duration_ns(options.round_time);
+  if (schedule.round_ns < 1e4 || schedule.round_ns > 1e9) {
+    throw BadInput("--round-time must be from 10us to 1s");
+  }
   return schedule;
 }
 
@@ -56,7 +61,7 @@ void add_rounds(Run& run, SideRounds measured, const Schedule& schedule) {
   run.rounds = std::move(measured.rounds);
   if (run.rounds.empty()) {
     const BenchmarkInfo& first = run.catalogue.front();
-    throw Error(measured.warnings.empty() ? ExitCode::host_cannot : ExitCode::failed,
+    throw_error(measured.warnings.empty() ? ExitCode::host_cannot : ExitCode::failed,
                 fmt::format("no benchmark ran; {}: {}", first.name, first.skipped.value_or("")));
   }
   for (const Warning& warning : measured.warnings) warn_once(run.warnings, warning);
@@ -112,6 +117,7 @@ Arguments SuiteOptions::arguments() const {
   if (!events.empty()) words.push_back("--events=" + events);
   if (!cpus.empty()) words.push_back("--cpus=" + cpus);
   if (rounds) words.push_back("--rounds=" + std::to_string(*rounds));
+  if (!round_time.empty()) words.push_back("--round-time=" + round_time);
   if (!disk_folder.empty()) words.push_back("--disk=" + disk_folder);
   return words;
 }

@@ -20,6 +20,7 @@ struct SuiteOptions {
   std::string cpus;
   bool anonymous = false;
   std::optional<int> rounds;
+  std::string round_time;   // a duration, for one benchmark
   std::string disk_folder;  // where the benchmarks that reach a disk may write
 
   // The flags that give these options to another `ktoll run`.

@@ -66,7 +66,7 @@ Child::Child(const ChildOptions& options) {
   }
   if (failure.empty()) return;
   stop(SIGKILL);
-  throw Error(static_cast<ExitCode>(failure[0] - '0'), failure.substr(1));
+  throw_error(static_cast<ExitCode>(failure[0] - '0'), failure.substr(1));
 }
 
 Child::Child(Child&& other) noexcept

@@ -46,7 +46,7 @@ std::string call_in_child(const std::function<std::string()>& work) {
   if (!WIFEXITED(status)) {
     throw Failed("a trial process was ended by signal " + std::to_string(WTERMSIG(status)));
   }
-  if (WEXITSTATUS(status) != 0) throw Error(static_cast<ExitCode>(WEXITSTATUS(status)), bytes);
+  if (WEXITSTATUS(status) != 0) throw_error(static_cast<ExitCode>(WEXITSTATUS(status)), bytes);
   return bytes;
 }
 

@@ -3,4 +3,7 @@ unit_sources += {'analysis': files(
   'explain_test.cpp',
   'observed_loss_test.cpp',
   'uncertain_test.cpp',
+  'compare_observed_test.cpp',
+  'compare_runs_test.cpp',
+  'stats_test.cpp',
 )}

@@ -1,3 +1,4 @@
 unit_sources += {'records': files(
+  'files_test.cpp',
   'text_test.cpp',
 )}

@@ -1,0 +1,91 @@
+#include "records/files.h"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <random>
+
+#include "probes/os/temporary_folder.h"
+#include "records/store.h"
+#include "records/text.h"
+
+namespace ktoll {
+namespace {
+
+Run small_run() {
+  Run run{.label = "../<b>\n", .date = "2026-01-31T12:00:00+00:00"};
+  run.host.mitigations["pti"] = {State::on, std::nullopt, "Mitigation: PTI"};
+  run.catalogue = {{.name = "syscall/getpid", .events = {.syscalls = 1}}};
+  run.rounds = {
+      {.name = "syscall/getpid", .iterations = 9, .real_ns = 101.5, .counters = {{"cycles", 250}}}};
+  return run;
+}
+
+std::string refusal_of(const std::string& text) {
+  try {
+    from_json_text<Run>(text);
+  } catch (const BadInput& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(RunFile, ComesBackWholeAndLeavesTheUnknownOut) {
+  const std::string text = json_text(small_run());
+  EXPECT_EQ(json_text(from_json_text<ktoll::Run>(text)), text);
+  EXPECT_EQ(from_json_text<ktoll::Run>(text).rounds[0].counters, small_run().rounds[0].counters);
+  EXPECT_FALSE(contains(text, "null"));
+  EXPECT_FALSE(contains(text, "switches\": 0"));
+}
+
+TEST(RunFile, RefusalsNameTheCause) {
+  EXPECT_TRUE(contains(refusal_of(" \n"), "empty"));
+  EXPECT_TRUE(contains(refusal_of("{}"), "not a ktoll run"));
+  EXPECT_TRUE(contains(refusal_of(std::string(65, '[')), "limit of 64"));
+  EXPECT_TRUE(contains(refusal_of(R"({"ktoll": {"kind": "run", "format_version": 2}})"), "newer"));
+  EXPECT_TRUE(contains(refusal_of(R"({"ktoll": {"kind": "run", "format_version": 1, "catalogue": [],
+                                      "host": {"kernel": 4}}})"),
+                       "host: kernel: type must be string"));
+}
+
+TEST(RunFileProperty, EveryCutIsRefusedAndNoMutationCrashes) {
+  const std::string text = json_text(small_run(), JsonLayout::one_line);
+  for (std::size_t size = 1; size + 1 < text.size(); size += 3) {
+    EXPECT_TRUE(contains(refusal_of(text.substr(0, size)), "truncated")) << size;
+  }
+  std::mt19937 random(3);
+  int refused = 0;
+  for (int trial = 0; trial < 500; ++trial) {
+    std::string mutated = text;
+    mutated[random() % mutated.size()] = static_cast<char>(random());
+    refused += static_cast<int>(refusal_of(mutated) != "accepted");
+  }
+  EXPECT_GT(refused, 250);
+}
+
+TEST(Store, NeverOverwritesAndKeepsLabelsOutOfPaths) {
+  const TemporaryFolder folder;
+  EXPECT_EQ(store_run(folder.path(), small_run()), folder / "20260131T120000-b.json");
+  EXPECT_EQ(store_run(folder.path(), small_run()), folder / "20260131T120000-b-2.json");
+  write_file(folder / "broken.json", "{");
+  const StoredRuns stored = read_store(folder.path());
+  ASSERT_EQ(stored.runs.size(), 2U);
+  EXPECT_EQ(stored.runs[0].run.label, small_run().label);
+  EXPECT_TRUE(has_warning(stored.warnings, "unreadable_file"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 3);
+}
+
+TEST(Files, AreWrittenThroughLinksAndReadWithinTheLimit) {
+  const TemporaryFolder folder;
+  write_file(folder / "real", "old");
+  std::filesystem::create_symlink("real", folder / "link");
+  write_file(folder / "link", "new");
+  EXPECT_EQ(read_file(folder / "real"), "new");
+  EXPECT_THROW(read_file(folder / "real", 2), BadInput);
+  EXPECT_THROW(check_writable(folder / "missing/file"), BadInput);
+  EXPECT_THROW(check_writable(folder.path()), BadInput);
+  EXPECT_THROW(write_file("/dev/full", "text"), HostCannot);
+}
+
+}  // namespace
+}  // namespace ktoll
