@@ -125,6 +125,7 @@ std::optional<std::string> xen_kind(const SystemTree& tree, const Host& host,
 
 std::optional<std::string> hypervisor_of(const SystemTree& tree, const Host& host,
                                          const std::string& dmi) {
+  if (tree.has("run/ktoll-emulated")) return "tcg";  // left by `ktoll vm`, for Arm's sake
   if (auto xen = xen_kind(tree, host, dmi)) return xen;
   const bool flagged = has_flag(host.cpu, "hypervisor");
   if (host.cpu.pcid.has_value() && !flagged) return "none";  // an x86 CPU whose flags we have

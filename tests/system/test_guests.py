@@ -1,17 +1,20 @@
 """`ktoll vm` on Debian's kernel, under emulation."""
 
 import json
+import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 
 JANUARY_2018_OFF = "nopti noibrs noibpb"
 GETPID = "syscall/getpid"
-WALK = "tlb/walk/pages=64/page=4k"
-WALK_ALONE = WALK + "/entry=0"
+WALK = "tlb/walk/page=4k/pages=512/entry=1"
+CPUS = ["Haswell", "Broadwell"]
 
 
 @pytest.fixture
@@ -19,13 +22,26 @@ def vm(amd64_kernel):
     return ["vm", "--kernel", amd64_kernel, "--accel", "tcg"]
 
 
-@pytest.mark.parametrize("cpu", ["Haswell", "Broadwell"])
-def test_the_whole_workflow_sees_pti_and_its_refill(ktoll, vm, cpu):
-    comparison = ktoll.json(
-        *vm,
-        *("--cpu", cpu, "--boot", "", "--boot", JANUARY_2018_OFF, "--repeat", 3, "--rounds", 8),
-        *("--filter", f"^({GETPID}|{WALK}|{WALK_ALONE})$", "-o", "guests"),
-    )
+@pytest.fixture(scope="module")
+def experiments(amd64_kernel, build, succeed, tmp_path_factory):
+    """Each CPU model's folder and comparison. They run side by side, on a host CPU each."""
+
+    def measure(cpu, host_cpu, folder):
+        output = succeed(
+            *(build / "ktoll", "vm", "--kernel", amd64_kernel, "--accel", "tcg", "--cpu", cpu),
+            *("--boot", "", "--boot", JANUARY_2018_OFF, "--repeat", 4, "--cpus", host_cpu),
+            *("--filter", f"^({GETPID}|{WALK})$", "--rounds", 6, "-o", folder, "--json"),
+        )
+        return folder, json.loads(output)
+
+    folders = [tmp_path_factory.mktemp(cpu) for cpu in CPUS]
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(CPUS, pool.map(measure, CPUS, cycle(os.sched_getaffinity(0)), folders)))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_whole_workflow_sees_pti_and_its_refill(ktoll, experiments, cpu):
+    folder, comparison = experiments[cpu]
 
     on, off = comparison["baseline"]["host"], comparison["sides"][0]["host"]
     assert on["cpu"]["microarchitecture"] == cpu
@@ -36,9 +52,9 @@ def test_the_whole_workflow_sees_pti_and_its_refill(ktoll, vm, cpu):
 
     rows = {row["name"]: row for row in comparison["rows"] if row["metric"] == "time"}
     assert (rows[GETPID]["verdict"], rows[GETPID]["basis"]) == ("better", "boots")
-    assert rows[WALK]["delta"] < rows[GETPID]["delta"] < 0
+    assert rows[WALK]["delta"] < 2 * rows[GETPID]["delta"] < 0
 
-    sides = sorted(path for path in (ktoll.folder / "guests").iterdir() if path.is_dir())
+    sides = sorted(path for path in folder.iterdir() if path.is_dir())
     assert ktoll.json("compare", *sides)["rows"] == comparison["rows"]
     assert "emulated" in ktoll("compare", *sides).stdout
 
