@@ -59,6 +59,8 @@ std::string whole(double count) {
   return significant(count, static_cast<int>(fmt::format("{:.0f}", count).size()));
 }
 
+std::string margin_text(double margin) { return margin < 1 ? percent(margin) : "a guess"; }
+
 std::string bytes_text(double bytes) {
   std::size_t unit = 0;
   constexpr const char* units[] = {"KiB", "MiB", "GiB", "TiB"};
@@ -103,7 +105,7 @@ std::string counts_table(const Profile& profile) {
     std::vector cells{std::string(row.title), rounded ? significant(*count) : whole(*count)};
     if (timed) cells.push_back(significant(*count / *profile.seconds));
     if (by_operation) cells.push_back(significant(*count / *profile.operations));
-    if (!profile.uncertainty.empty()) cells.push_back(scaled ? percent(margin->second) : "");
+    if (!profile.uncertainty.empty()) cells.push_back(scaled ? margin_text(margin->second) : "");
     table.add(cells);
   }
   return table.text();
@@ -190,14 +192,14 @@ Clauses method(const Profile& profile) {
   if (!profile.method) return {};
   Clauses clauses{*profile.method == "proc" ? "/proc alone" : *profile.method};
   if (profile.traced_share && profile.method != "exact") {
-    clauses.push_back("tracing " + percent(*profile.traced_share) + " of the time");
+    clauses.front() += " for " + percent(*profile.traced_share) + " of the time";
   }
   if (profile.overhead_seconds && profile.cpu_seconds > 0) {
-    clauses.push_back("which took about " +
+    clauses.push_back("at a cost of about " +
                       percent(*profile.overhead_seconds / *profile.cpu_seconds) +
                       " of the target's CPU");
   }
-  if (!profile.count(cycles)) clauses.emplace_back("with no PMU counts");
+  if (!profile.count(cycles)) clauses.emplace_back("no PMU");
   return clauses;
 }
 

@@ -116,25 +116,20 @@ void Ledger::enter_event(const TraceRecord& record, const Runner& runner, double
 // Returns the target's calls after the last sample, which were counted but not seen.
 double Ledger::close_span(int cpu, Span span, const CpuWindow& counted, double period,
                           Tally& tally) {
-  // The records do not say how the rest of the window lay before the first and after the last.
-  const double edges =
-      std::max(counted.seconds - static_cast<double>(span.last_ns - span.first_ns) * 1e-9, 0.0);
-  const auto& running = cpus_[cpu].running;
-  const Party last = running ? running->party : span.first.value_or(Party::idle);
-  for (const Party party : {span.first.value_or(last), last}) {
-    if (party == Party::target) span.target_seconds += edges / 2;
-    if (party == Party::idle) span.idle_seconds += edges / 2;
+  const double seconds = counted.to - counted.from;
+  if (seconds <= 0) return 0;
+  if (const auto& running = cpus_[cpu].running) {
+    span.seconds[running->party] += std::max(counted.to - span.clock, 0.0);
   }
-  tally.counts[tally_key::seconds] += span.target_seconds;
-  if (counted.seconds <= 0) return 0;
+  tally.counts[tally_key::seconds] += span.seconds[Party::target];
 
   double samples = 0;
   for (const auto& [party, count] : span.call_samples) samples += count;
-  const double busy = std::max(counted.seconds - span.idle_seconds, 1e-9);
+  const double busy = std::max(seconds - span.seconds[Party::idle], 1e-9);
   const double share = samples > 0 ? span.call_samples[Party::target] / samples
-                                   : std::min(span.target_seconds / busy, 1.0);
+                                   : std::min(span.seconds[Party::target] / busy, 1.0);
   const double calls = counted.calls - span.call_samples[Party::profiler] * period;
-  highest_call_rate_ = std::max(highest_call_rate_, calls / counted.seconds);
+  if (calls / seconds > busiest_.calls_a_second) busiest_ = {cpu, calls / seconds};
   return share * std::clamp(counted.calls - samples * period, 0.0, period - 1);
 }
 
@@ -143,7 +138,8 @@ Tally Ledger::enter_window(const std::vector<TraceRecord>& records, const CpuWin
   Tally tally;
   std::map<int, Span> spans;
   lost_records_ = false;
-  highest_call_rate_ = 0;
+  busiest_ = {};
+  for (const auto& [cpu, window] : counted) spans[cpu].clock = window.from;
   for (const TraceRecord& record : records) {
     if (record.kind == TraceRecord::lost) {
       lost_records_ = true;
@@ -153,14 +149,11 @@ Tally Ledger::enter_window(const std::vector<TraceRecord>& records, const CpuWin
     const Runner runner = runner_of(record);
     enter_anywhere(record, runner, true);
     enter_event(record, runner, period, tally);
-    // Only these are sure to lie inside the window.
-    if (record.kind != TraceRecord::call && record.kind != TraceRecord::leaves_cpu) continue;
     Span& span = spans[record.cpu];
-    if (!span.first) span = {.first = runner.party, .first_ns = record.ns, .last_ns = record.ns};
-    const double seconds =
-        static_cast<double>(record.ns - std::exchange(span.last_ns, record.ns)) * 1e-9;
-    if (runner.party == Party::target) span.target_seconds += seconds;
-    if (runner.party == Party::idle) span.idle_seconds += seconds;
+    if (record.kind == TraceRecord::leaves_cpu && record.window_clock > span.clock) {
+      span.seconds[runner.party] +=
+          record.window_clock - std::exchange(span.clock, record.window_clock);
+    }
     if (record.kind == TraceRecord::call) ++span.call_samples[runner.party];
   }
   double unseen = 0;

@@ -38,6 +38,11 @@ class Ledger {
     double processes_started = 0, threads_started = 0;
   };
 
+  struct Busiest {
+    int cpu = 0;
+    double calls_a_second = 0;
+  };
+
   explicit Ledger(Directory& directory) : directory_(&directory) {}
 
   // Records from outside any window.
@@ -47,9 +52,9 @@ class Ledger {
                      double period);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
-  // Of the last window: whether a ring ran over, and the most calls a second on any CPU.
+  // Of the last window: whether a ring ran over, and the CPU with the most calls a second.
   [[nodiscard]] bool lost_records() const { return lost_records_; }
-  [[nodiscard]] double highest_call_rate() const { return highest_call_rate_; }
+  [[nodiscard]] const Busiest& busiest() const { return busiest_; }
 
  private:
   struct Runner {
@@ -63,10 +68,8 @@ class Ledger {
   };
   // One CPU's part of the window being entered.
   struct Span {
-    std::optional<Party> first;
-    std::uint64_t first_ns = 0, last_ns = 0;
-    double target_seconds = 0, idle_seconds = 0;
-    std::map<Party, double> call_samples;
+    double clock = 0;  // up to which its time has been shared out
+    std::map<Party, double> seconds, call_samples;
   };
 
   Runner runner_of(const TraceRecord& record);
@@ -79,7 +82,7 @@ class Ledger {
   std::map<int, CpuState> cpus_;
   Totals totals_;
   bool lost_records_ = false;
-  double highest_call_rate_ = 0;
+  Busiest busiest_;
 };
 
 }  // namespace ktoll

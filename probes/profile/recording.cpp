@@ -146,7 +146,7 @@ void Recording::add_usage(const Usage& used, Profile& profile) const {
   if (cgroup_before_ && cgroup_after_) cpu = std::max(cpu, *cgroup_after_ - *cgroup_before_);
   profile.cpu_seconds = cpu;
   // The kernel splits the time by its ticks, and so cannot split that of a very short profile.
-  if (const double ticked = used[Usage::user] + used[Usage::kernel]; ticked > 1e-6) {
+  if (const double ticked = used[Usage::user] + used[Usage::kernel]; ticked > 0.015) {
     profile.user_seconds = cpu * (used[Usage::user] / ticked);
     profile.kernel_seconds = cpu - *profile.user_seconds;
   }
@@ -173,8 +173,7 @@ bool Recording::add_switches(const std::optional<ReapedUsage>& reaped, Profile& 
   if (!before_windows_) {
     total = {traced_.exact->of(count_key::context_switches), 0};
   } else if (unseen > 0 && !traced_.exact) {
-    const auto sampled =
-        scale_up(traced_.windows, count_key::context_switches, {cpu}, traced_.window_call_cost);
+    const auto sampled = scale_up(traced_.windows, count_key::context_switches, {cpu});
     if (sampled && sampled->value > polled && sampled->margin < unseen) total = *sampled;
   }
   const double all = std::round(total.value);

@@ -14,22 +14,24 @@
 
 #include "probes/counters/perf_event.h"
 #include "probes/counters/tracepoint.h"
+#include "probes/os/mapping.h"
 
 namespace ktoll {
 namespace {
 
 // Each kind of sample has a size of its own, since sample identifiers came only with Linux 3.12.
-constexpr std::uint64_t switch_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-constexpr std::uint64_t clock_fields = switch_fields | PERF_SAMPLE_IP;
-constexpr std::uint64_t flush_fields = switch_fields | PERF_SAMPLE_ID | PERF_SAMPLE_CPU;
-constexpr std::uint64_t call_fields = switch_fields | PERF_SAMPLE_RAW;
-constexpr std::size_t switch_bytes = 24;
+constexpr std::uint64_t who_and_when = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+constexpr std::uint64_t clock_fields = who_and_when | PERF_SAMPLE_IP;
+constexpr std::uint64_t flush_fields = who_and_when;
+constexpr std::uint64_t switch_fields = who_and_when | PERF_SAMPLE_READ;
+constexpr std::uint64_t call_fields = who_and_when | PERF_SAMPLE_RAW;
+constexpr std::size_t flush_bytes = 24;
 constexpr std::size_t clock_bytes = 32;
-constexpr std::size_t flush_bytes = 40;
+constexpr std::size_t switch_bytes = 48;
 // A call's sample ends in its number, six arguments and padding, whatever a vendor put before them.
 constexpr std::size_t call_tail_bytes = 7 * 8 + 4;
 
-constexpr std::size_t ring_bytes = std::size_t{512} << 10U;  // within perf_event_mlock_kb
+constexpr std::size_t clock_ring_bytes = std::size_t{128} << 10U;
 
 template <class Value>
 Value value_at(std::string_view bytes, std::size_t offset) {
@@ -46,8 +48,11 @@ TraceRecord decode_sample(std::string_view bytes, TraceRecord record) {
     const auto mode = value_at<perf_event_header>(bytes, 0).misc & PERF_RECORD_MISC_CPUMODE_MASK;
     record.address = value_at<std::uint64_t>(bytes, 8);
     record.in_kernel = mode != PERF_RECORD_MISC_USER;
-  } else if (bytes.size() < switch_bytes + call_tail_bytes) {
-    record.kind = bytes.size() == flush_bytes ? TraceRecord::tlb_flush : TraceRecord::leaves_cpu;
+  } else if (bytes.size() == switch_bytes) {
+    record.kind = TraceRecord::leaves_cpu;
+    record.window_clock = static_cast<double>(value_at<EventReading>(bytes, 24).running_ns) * 1e-9;
+  } else if (bytes.size() < flush_bytes + call_tail_bytes) {
+    record.kind = TraceRecord::tlb_flush;
   } else {
     record.kind = TraceRecord::call;
     record.number = value_at<long>(bytes, bytes.size() - call_tail_bytes);
@@ -68,12 +73,12 @@ perf_event_attr sampling(const EventCode& code, std::uint64_t fields, std::uint6
   return attributes;
 }
 
-// Records go to the ring of `output`, where there is one.
-Descriptor open_sampling(perf_event_attr attributes, int cpu, int leader, int output) {
+// A member of a group writes to its leader's ring.
+Descriptor open_sampling(perf_event_attr attributes, int cpu, int leader = -1) {
   Descriptor event(
       static_cast<int>(::syscall(SYS_perf_event_open, &attributes, -1, cpu, leader, 0UL)));
   if (!event.is_open() || ::fcntl(event.get(), F_SETFD, FD_CLOEXEC) != 0 ||
-      (output >= 0 && ::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, output) != 0)) {
+      (leader >= 0 && ::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, leader) != 0)) {
     throw EventRefused(errno);
   }
   return event;
@@ -87,19 +92,20 @@ EventReading read_event(const Descriptor& event) {
 
 class Ring {
  public:
-  explicit Ring(const Descriptor& event) {
+  Ring(const Descriptor& event, std::size_t bytes)
+      : bytes_(bytes), control_(nullptr, Unmap{bytes + page_bytes()}) {
     void* start =
-        ::mmap(nullptr, mapped_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+        ::mmap(nullptr, bytes + page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (start == MAP_FAILED) throw EventRefused(errno);
     control_.reset(static_cast<perf_event_mmap_page*>(start));
   }
 
   void drain(int cpu, std::vector<TraceRecord>& records) const {
     const std::uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
-    const char* data = reinterpret_cast<const char*>(control_.get()) + mapped_bytes() - ring_bytes;
-    const std::size_t first = control_->data_tail % ring_bytes;
+    const char* data = reinterpret_cast<const char*>(control_.get()) + page_bytes();
+    const std::size_t first = control_->data_tail % bytes_;
     const std::size_t size = head - control_->data_tail;
-    std::string bytes(data + first, std::min(size, ring_bytes - first));
+    std::string bytes(data + first, std::min(size, bytes_ - first));
     bytes.append(data, size - bytes.size());
     __atomic_store_n(&control_->data_tail, head, __ATOMIC_RELEASE);
     for (std::string_view rest = bytes; !rest.empty();) {
@@ -110,23 +116,24 @@ class Ring {
       rest.remove_prefix(length);
     }
     // The kernel reports a loss only with the next record, which may belong to a later window.
-    if (size > ring_bytes - 256) {
+    if (size > bytes_ - 256) {
       records.push_back({.kind = TraceRecord::lost, .cpu = cpu, .ns = records.back().ns});
     }
   }
 
  private:
-  static std::size_t mapped_bytes() { return ring_bytes + ::sysconf(_SC_PAGESIZE); }
   struct Unmap {
-    void operator()(perf_event_mmap_page* start) const { ::munmap(start, mapped_bytes()); }
+    std::size_t bytes;
+    void operator()(perf_event_mmap_page* start) const { ::munmap(start, bytes); }
   };
+  std::size_t bytes_;
   std::unique_ptr<perf_event_mmap_page, Unmap> control_;
 };
 
 }  // namespace
 
 std::optional<TraceRecord> decode_record(std::string_view bytes, int cpu) {
-  if (bytes.size() < switch_bytes) return std::nullopt;
+  if (bytes.size() < flush_bytes) return std::nullopt;
   const auto type = value_at<perf_event_header>(bytes, 0).type;
   if (type == PERF_RECORD_SAMPLE) return decode_sample(bytes, {.cpu = cpu});
   // The others come from the clock event, and end in the time.
@@ -148,14 +155,13 @@ std::optional<TraceRecord> decode_record(std::string_view bytes, int cpu) {
 // `switches` leads a group, so that one call starts or stops all of a window's events on the CPU.
 struct SampleStream::Cpu {
   int number;
-  Descriptor clock;
-  Ring ring;
-  Descriptor switches, flushes, calls;
+  Ring clock_ring, window_ring;  // apart, so that a flood of calls loses no fork
+  Descriptor clock, switches, flushes, calls;
   std::uint64_t counted_ns = 0, counted_calls = 0;
 };
 
 SampleStream::SampleStream(const std::vector<int>& cpus, int clock_samples_per_second,
-                           std::optional<std::uint64_t> call_tracepoint)
+                           std::optional<std::uint64_t> call_tracepoint, std::size_t ring_bytes)
     : call_tracepoint_(call_tracepoint) {
   auto clock = sampling(software_event(PERF_COUNT_SW_CPU_CLOCK), clock_fields,
                         1'000'000'000 / clock_samples_per_second);
@@ -170,13 +176,14 @@ SampleStream::SampleStream(const std::vector<int>& cpus, int clock_samples_per_s
 #endif
   has_tlb_flushes_ = flush_tracepoint.has_value();
   for (const int number : cpus) {
-    Descriptor event = open_sampling(clock, number, -1, -1);
-    Ring ring(event);
-    Cpu& cpu = cpus_.emplace_back(Cpu{number, std::move(event), std::move(ring)});
-    cpu.switches = open_sampling(switches, number, -1, cpu.clock.get());
+    Descriptor ticking = open_sampling(clock, number);
+    Descriptor leader = open_sampling(switches, number);
+    Cpu& cpu =
+        cpus_.emplace_back(Cpu{number, Ring(ticking, clock_ring_bytes), Ring(leader, ring_bytes),
+                               std::move(ticking), std::move(leader)});
     if (!flush_tracepoint) continue;
     cpu.flushes = open_sampling(sampling(tracepoint_event(*flush_tracepoint), flush_fields, 1),
-                                number, cpu.switches.get(), cpu.clock.get());
+                                number, cpu.switches.get());
     // Reason 0 is a switch, and those above 3 flush nothing on this CPU.
     if (::ioctl(cpu.flushes.get(), PERF_EVENT_IOC_SET_FILTER, "reason > 0 && reason < 4") != 0) {
       has_tlb_flushes_ = false;
@@ -190,7 +197,7 @@ void SampleStream::open_window(std::uint64_t period) {
   for (Cpu& cpu : cpus_) {
     if (!call_tracepoint_) break;
     cpu.calls = open_sampling(sampling(tracepoint_event(*call_tracepoint_), call_fields, period),
-                              cpu.number, cpu.switches.get(), cpu.clock.get());
+                              cpu.number, cpu.switches.get());
     cpu.counted_calls = 0;
   }
   for (const Cpu& cpu : cpus_) ::ioctl(cpu.switches.get(), PERF_EVENT_IOC_ENABLE, 0);
@@ -205,7 +212,8 @@ CpuWindows SampleStream::counted() {
   for (Cpu& cpu : cpus_) {
     const std::uint64_t ns = read_event(cpu.switches).running_ns;
     const std::uint64_t calls = read_event(cpu.calls).count;
-    windows[cpu.number] = {static_cast<double>(ns - std::exchange(cpu.counted_ns, ns)) * 1e-9,
+    windows[cpu.number] = {static_cast<double>(std::exchange(cpu.counted_ns, ns)) * 1e-9,
+                           static_cast<double>(ns) * 1e-9,
                            static_cast<double>(calls - std::exchange(cpu.counted_calls, calls))};
   }
   return windows;
@@ -221,7 +229,10 @@ void SampleStream::close_window() {
 
 std::vector<TraceRecord> SampleStream::drain() {
   std::vector<TraceRecord> records;
-  for (const Cpu& cpu : cpus_) cpu.ring.drain(cpu.number, records);
+  for (const Cpu& cpu : cpus_) {
+    cpu.clock_ring.drain(cpu.number, records);
+    cpu.window_ring.drain(cpu.number, records);
+  }
   std::stable_sort(records.begin(), records.end(),
                    [](const auto& left, const auto& right) { return left.ns < right.ns; });
   return records;

@@ -21,7 +21,8 @@ struct TraceRecord {
   pid_t pid = 0;              // 0: idle, or outside our PID namespace; -1: already reaped
   std::uint64_t address = 0;  // of a clock sample
   bool in_kernel = false;
-  long number = 0;  // of a call
+  double window_clock = 0;  // of a switch: the seconds for which windows had been open on its CPU
+  long number = 0;          // of a call
   long first_argument = 0;
   pid_t new_pid = 0;  // of a fork; the same as `pid` for a new thread
 };
@@ -31,7 +32,7 @@ std::optional<TraceRecord> decode_record(std::string_view bytes, int cpu);
 
 // What one CPU counted while a window was open.
 struct CpuWindow {
-  double seconds = 0;
+  double from = 0, to = 0;  // by the window clock
   double calls = 0;
 };
 using CpuWindows = std::map<int, CpuWindow>;
@@ -43,7 +44,7 @@ class SampleStream {
  public:
   // Without `call_tracepoint` there are no calls. Throws EventRefused.
   SampleStream(const std::vector<int>& cpus, int clock_samples_per_second,
-               std::optional<std::uint64_t> call_tracepoint);
+               std::optional<std::uint64_t> call_tracepoint, std::size_t ring_bytes);
   SampleStream(const SampleStream&) = delete;
   SampleStream& operator=(const SampleStream&) = delete;
   ~SampleStream();

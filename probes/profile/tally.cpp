@@ -23,15 +23,15 @@ Tallies::Measure measure(std::string_view key) {
 
 // Tracing slows the target, so a window's time is first reduced to what it would have been without.
 std::optional<Scaled> scale_by_time(const Tallies& windows, std::string_view key,
-                                    double cpu_seconds, double seconds_a_call) {
-  const auto untraced = [&](const Tally& tally) {
-    return tally.of(tally_key::seconds) - tracing_seconds(tally, seconds_a_call);
+                                    double cpu_seconds) {
+  const auto untraced = [](const Tally& tally) {
+    return tally.of(tally_key::seconds) - tally.of(tally_key::overhead);
   };
   const auto rate = windows.ratio(measure(key), untraced);
   if (!rate) return std::nullopt;
   const Tally sum = windows.sum();
   const double outside = std::max(cpu_seconds - sum.of(tally_key::seconds), 0.0);
-  const double doubt = calibration_margin * tracing_seconds(sum, seconds_a_call) / untraced(sum);
+  const double doubt = calibration_margin * sum.of(tally_key::overhead) / untraced(sum);
   return Scaled{sum.of(key) + rate->value * outside, std::hypot(rate->margin, doubt)};
 }
 
@@ -40,6 +40,13 @@ std::optional<Scaled> scale_by_time(const Tallies& windows, std::string_view key
 double Tally::of(std::string_view key) const {
   const auto found = counts.find(key);
   return found == counts.end() ? 0 : found->second;
+}
+
+void Tally::charge_overhead(double seconds_a_call) {
+  // Recording a switch is taken to cost as much as counting a call.
+  const double events = of(count_key::syscalls) + of(count_key::context_switches);
+  counts[tally_key::overhead] =
+      std::clamp(events * seconds_a_call, 0.0, 0.9 * of(tally_key::seconds));
 }
 
 Tally& Tally::operator+=(const Tally& other) {
@@ -86,15 +93,9 @@ std::optional<Scaled> Tallies::ratio(std::string_view above, std::string_view be
   return ratio(measure(above), measure(below));
 }
 
-double tracing_seconds(const Tally& tally, double seconds_a_call) {
-  // Recording a switch is taken to cost as much as counting a call.
-  const double events = tally.of(count_key::syscalls) + tally.of(count_key::context_switches);
-  return std::min(events * seconds_a_call, 0.9 * tally.of(tally_key::seconds));
-}
-
 std::optional<Scaled> scale_up(const Tallies& windows, std::string_view key,
-                               const Throughout& whole, double seconds_a_call) {
-  const auto by_time = scale_by_time(windows, key, whole.cpu_seconds, seconds_a_call);
+                               const Throughout& whole) {
+  const auto by_time = scale_by_time(windows, key, whole.cpu_seconds);
   if (!by_time) return std::nullopt;
   Scaled best = *by_time;
   const Tally sum = windows.sum();

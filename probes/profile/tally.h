@@ -10,7 +10,8 @@ namespace ktoll {
 
 // Keys of a tally beside those of count_key.
 namespace tally_key {
-inline constexpr std::string_view seconds = "seconds";  // that the target was on a CPU
+inline constexpr std::string_view seconds = "seconds";    // that the target was on a CPU
+inline constexpr std::string_view overhead = "overhead";  // the part of those that tracing took
 // Its switches in which the other party, or the other address space, could be seen.
 inline constexpr std::string_view known_to = "known_to";
 inline constexpr std::string_view known_from = "known_from";
@@ -24,6 +25,7 @@ struct Tally {
   std::map<long, double> calls;  // by number
 
   [[nodiscard]] double of(std::string_view key) const;
+  void charge_overhead(double seconds_a_call);
   Tally& operator+=(const Tally& other);
 };
 
@@ -58,12 +60,9 @@ struct Throughout {
   std::optional<double> reads_and_writes;
 };
 
-// The CPU time that tracing added to the target in these windows.
-double tracing_seconds(const Tally& tally, double seconds_a_call);
-
 // The total of `key` over the whole time, by whichever of the three references gives the narrowest
 // margin. Nothing where no window saw the target run.
 std::optional<Scaled> scale_up(const Tallies& windows, std::string_view key,
-                               const Throughout& whole, double seconds_a_call);
+                               const Throughout& whole);
 
 }  // namespace ktoll

@@ -95,11 +95,10 @@ void add_mix(const Traced& traced, std::vector<Stretch> stretches, bool exact, P
 // The total after the opening. A command that ended before any window saw it went on as it began.
 std::optional<Scaled> after_opening(const Traced& traced, std::string_view key, double in_opening,
                                     const Throughout& rest) {
-  if (const auto scaled = scale_up(traced.windows, key, rest, traced.window_call_cost))
-    return scaled;
+  if (const auto scaled = scale_up(traced.windows, key, rest)) return scaled;
   if (traced.exact) {
-    const double seconds = traced.exact->of(tally_key::seconds) -
-                           tracing_seconds(*traced.exact, traced.opening_call_cost);
+    const double seconds =
+        traced.exact->of(tally_key::seconds) - traced.exact->of(tally_key::overhead);
     return Scaled{seconds > 0 ? in_opening * rest.cpu_seconds / seconds : 0, 1};
   }
   return rest.cpu_seconds == 0 ? std::optional(Scaled{}) : std::nullopt;
@@ -107,9 +106,16 @@ std::optional<Scaled> after_opening(const Traced& traced, std::string_view key, 
 
 void add_tlb_flushes(const Traced& traced, const std::optional<Throughout>& rest,
                      Profile& profile) {
-  const double in_opening = traced.opening.sum().of(count_key::tlb_flushes);
+  const Tally seen = traced.opening.sum();
+  // Where a ring ran over, as many flushes as calls were lost.
+  const double kept = traced.saw_every_switch
+                          ? 1
+                          : std::clamp(seen.of(count_key::syscalls) /
+                                           std::max(traced.exact->of(count_key::syscalls), 1.0),
+                                       0.01, 1.0);
+  const double in_opening = seen.of(count_key::tlb_flushes) / kept;
   Sum sum;
-  sum.add(in_opening, traced.saw_every_switch ? 0 : 1);
+  sum.add(in_opening, 1 - kept);
   if (rest) {
     const auto later = after_opening(traced, count_key::tlb_flushes, in_opening, *rest);
     if (!later) return;
@@ -120,11 +126,11 @@ void add_tlb_flushes(const Traced& traced, const std::optional<Throughout>& rest
 
 void add_calls(const Traced& traced, const std::optional<Throughout>& rest, Profile& profile) {
   std::vector<Stretch> stretches;
-  double overhead = tracing_seconds(traced.windows.sum(), traced.window_call_cost);
+  double overhead = traced.windows.sum().of(tally_key::overhead);
   if (traced.exact) {
     stretches.push_back(
         {{traced.exact->of(count_key::syscalls), 0}, &traced.opening, traced.saw_every_call});
-    overhead += tracing_seconds(*traced.exact, traced.opening_call_cost);
+    overhead += traced.exact->of(tally_key::overhead);
   }
   if (rest) {
     const double in_opening = traced.exact ? traced.exact->of(count_key::syscalls) : 0;

@@ -22,8 +22,7 @@ struct Traced {
   Tallies windows;
   Ledger::Totals totals;
 
-  double opening_call_cost = 0, window_call_cost = 0;  // seconds that tracing adds to a call
-  double seconds = 0;                                  // of wall time, with tracepoints open
+  double seconds = 0;  // of wall time, with tracepoints open
 };
 
 // Adds the calls and flushes, and splits the profile's context_switches by the other party.

@@ -29,12 +29,19 @@ double time_one_call() {
   constexpr int calls = 128;
   std::vector<double> tries;
   const double began = monotonic_seconds();
-  for (double now = began; tries.size() < 3 || now - began < 150e-6;) {
+  for (double now = began; tries.size() < 3 || now - began < 80e-6;) {
     for (int call = 0; call < calls; ++call) ::syscall(SYS_getpid);
     const double before = std::exchange(now, monotonic_seconds());
     tries.push_back((now - before) / calls);
   }
   return median_of(tries);
+}
+
+// How the target's calls compare with ours. None is cheaper than a getpid, so below 1 the machine
+// was slower when we timed it. Just above 1 are the interrupts that our timing leaves out.
+double pace(const Tally& window, double our_call_seconds) {
+  const double calls = std::max(window.of(count_key::syscalls), 1.0);
+  return std::min(window.of(tally_key::seconds) / calls / our_call_seconds, 1.05);
 }
 
 bool is_prime(std::uint64_t number) {
@@ -57,17 +64,23 @@ Tracer::Tracer(const ProfileOptions& options)
   const std::vector<int> cpus = online_cpus();
   // Odd, so as not to keep step with the tick or with the target's timers.
   const int usual_rate = cpus.size() <= 8 ? 331 : 97;
-  try {
-    stream_.emplace(cpus, options.code_samples_per_second.value_or(usual_rate), call_tracepoint_);
-    traced_.has_switches = true;
-    // Only the host's own namespace has kernel threads, and there 2 is their parent.
-    const auto second = parse_process_stat(read_proc(2, "stat"));
-    traced_.sees_other_processes = second && second->kernel_thread;
-    traced_.has_calls = call_tracepoint_.has_value();
-    traced_.has_tlb_flushes = stream_->has_tlb_flushes();
-  } catch (const EventRefused& refusal) {
-    traced_.refusal = refusal.error_number;
+  // The smaller rings fit perf_event_mlock_kb, which binds whoever may not lock memory.
+  for (const std::size_t ring_kib : {1024, 256}) {
+    try {
+      stream_.emplace(cpus, options.code_samples_per_second.value_or(usual_rate), call_tracepoint_,
+                      ring_kib << 10U);
+      break;
+    } catch (const EventRefused& refusal) {
+      traced_.refusal = refusal.error_number;
+    }
   }
+  if (!stream_) return;
+  // Only the host's own namespace has kernel threads, and there 2 is their parent.
+  const auto second = parse_process_stat(read_proc(2, "stat"));
+  traced_ = {.has_calls = call_tracepoint_.has_value(),
+             .has_switches = true,
+             .has_tlb_flushes = stream_->has_tlb_flushes(),
+             .sees_other_processes = second && second->kernel_thread};
 }
 
 void Tracer::expect_command() {
@@ -119,7 +132,8 @@ void Tracer::give_up(const EventRefused& refusal) {
 
 // A prime that changes, since a fixed period would see only some of the calls in a loop.
 std::uint64_t Tracer::next_period() {
-  const double wanted = ledger_.highest_call_rate() / call_samples_a_second;
+  call_rate_ = std::max(ledger_.busiest().calls_a_second, 0.8 * call_rate_);
+  const double wanted = call_rate_ / call_samples_a_second;
   if (wanted <= 2) return 1;
   auto period = static_cast<std::uint64_t>(std::max(wanted, 8.0));
   period += random_() % (period + 4);
@@ -166,6 +180,25 @@ void Tracer::end_opening() {
   untraced_calls_.insert(untraced_calls_.end(), {time_one_call(), time_one_call()});
 }
 
+// Where a target does little but make calls that /proc does not count, its total hangs on what
+// tracing costs, and that differs from core to core. Only then do we time it on the target's own.
+void Tracer::choose_own_cpu(const Tally& window) {
+  const double calls = window.of(count_key::syscalls);
+  if (calls == 0) return;
+  const bool has_reference =
+      window.of(count_key::reads_and_writes) + window.of(count_key::context_switches) >
+      0.01 * calls;
+  const bool beside =
+      !has_reference && window.of(tally_key::overhead) > 0.1 * window.of(tally_key::seconds);
+  const int cpu = ledger_.busiest().cpu;
+  if (beside && std::binary_search(own_cpus_.begin(), own_cpus_.end(), cpu)) {
+    pin_to({cpu});
+  } else if (beside_target_) {
+    pin_to(own_cpus_);
+  }
+  beside_target_ = beside;
+}
+
 double Tracer::trace_window() {
   // Closing blocks, so where it is slow the windows are fewer and must be longer.
   const double length =
@@ -174,8 +207,10 @@ double Tracer::trace_window() {
   ledger_.enter_gap(stream_->drain());
   const double opened = monotonic_seconds();
   stream_->open_window(period_);
+  // In the middle, when the other CPUs have got over being told of the window.
+  std::this_thread::sleep_for(std::chrono::duration<double>(length / 2));
   const double inside = time_one_call();
-  std::this_thread::sleep_for(std::chrono::duration<double>(length));
+  std::this_thread::sleep_for(std::chrono::duration<double>(length / 2));
   stream_->stop_window();
   const CpuWindows counted = stream_->counted();
   const std::vector<TraceRecord> records = stream_->drain();
@@ -183,11 +218,11 @@ double Tracer::trace_window() {
   stream_->close_window();
   closing_seconds_ = monotonic_seconds() - closing;
 
-  const Tally tally = ledger_.enter_window(records, counted, static_cast<double>(period_));
+  Tally tally = ledger_.enter_window(records, counted, static_cast<double>(period_));
   directory_.next_window();
+  tally.charge_overhead((inside - before) * pace(tally, inside));
   if (!ledger_.lost_records()) traced_.windows.add(tally);
-  if (window_costs_.size() == most_timings) window_costs_.erase(window_costs_.begin());
-  window_costs_.push_back(inside - before);
+  choose_own_cpu(tally);
   period_ = next_period();
   traced_.seconds += closing - opened;
   // Uneven gaps, so as not to keep step with anything periodic in the target.
@@ -213,8 +248,8 @@ Traced Tracer::finish() {
   if (stream_) ledger_.enter_gap(stream_->drain());
   stream_.reset();
   traced_.totals = ledger_.totals();
-  traced_.opening_call_cost = std::max(median_of(opening_calls_) - median_of(untraced_calls_), 0.0);
-  traced_.window_call_cost = std::max(median_of(window_costs_), 0.0);
+  if (traced_.exact)
+    traced_.exact->charge_overhead(median_of(opening_calls_) - median_of(untraced_calls_));
   return std::move(traced_);
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "probes/os/affinity.h"
 #include "probes/profile/exact_counters.h"
 #include "probes/profile/ledger.h"
 #include "probes/profile/live_directory.h"
@@ -39,6 +40,7 @@ class Tracer {
   void give_up(const EventRefused& refusal);
   double trace_window();
   std::uint64_t next_period();
+  void choose_own_cpu(const Tally& window);
 
   bool exact_;
   std::optional<std::uint64_t> call_tracepoint_;
@@ -48,8 +50,11 @@ class Tracer {
   std::optional<ExactCounters> counters_;
   bool by_class_ = true;
   Traced traced_;
-  std::vector<double> untraced_calls_, opening_calls_, window_costs_;  // seconds for each call
+  std::vector<double> untraced_calls_, opening_calls_;  // seconds for each call
   std::uint64_t period_ = 1;
+  double call_rate_ = 0;
+  CpuList own_cpus_ = allowed_cpus();
+  bool beside_target_ = false;
   double began_ = 0, last_timed_ = 0, closing_seconds_ = 0;
   std::minstd_rand random_{std::random_device{}()};
 };
