@@ -47,6 +47,12 @@ bool happens_only_in_kernel(const EventCode& code) {
   return !code.user || of_scheduler || code.type == PERF_TYPE_TRACEPOINT;
 }
 
+// The clocks open only for user mode, and then count kernel mode all the same.
+bool is_clock(const EventCode& code) {
+  return code.type == PERF_TYPE_SOFTWARE &&
+         (code.config == PERF_COUNT_SW_CPU_CLOCK || code.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 // As much of the event as we may count.
 std::optional<Wanted> permitted_part(const Wanted& event, CountedModes modes) {
   const auto code = find_event(event.name);
@@ -54,7 +60,7 @@ std::optional<Wanted> permitted_part(const Wanted& event, CountedModes modes) {
   if (modes == CountedModes::all || !code->kernel) return event;
   const std::string user_name = event.name + ":u";
   if (happens_only_in_kernel(*code) || !find_event(user_name)) return std::nullopt;
-  return Wanted{{event.key + "_user", user_name}, event.must_count};
+  return Wanted{{is_clock(*code) ? event.key : event.key + "_user", user_name}, event.must_count};
 }
 
 // How many events fit depends on SMT, the NMI watchdog and each event, so only a trial tells.

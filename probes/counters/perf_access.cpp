@@ -55,7 +55,7 @@ PerfAccess probe_perf_access() {
 std::string pmu_obstacle(const PerfAccess& access) {
   if (access.has_pmu || !access.paranoid) return "";
   return "The kernel sees no PMU, as in most guests. To get one, use bare metal or an instance "
-         "type that has one, or start the guest with: qemu-system-x86_64 -accel kvm -cpu "
+         "type that has one, or start the guest with: qemu-system-$(uname -m) -accel kvm -cpu "
          "host,pmu=on.";
 }
 

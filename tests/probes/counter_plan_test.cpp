@@ -82,6 +82,11 @@ TEST(CounterPlan, UserOnlyCountsGetKeysOfTheirOwn) {
                                           HasSubstr("run ktoll with sudo")));
 }
 
+TEST(CounterPlan, AClockCountsBothModesWhateverThePermission) {
+  EXPECT_THAT(plan("task-clock", {.modes = CountedModes::user}, pmu_with(1)).groups,
+              ElementsAre(ElementsAre(Key("task-clock"))));
+}
+
 TEST(CounterPlan, WithoutAPmuBlamesNoPermission) {
   PerfAccess guest = root;
   guest.has_pmu = false;
