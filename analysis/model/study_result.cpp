@@ -29,8 +29,18 @@ std::map<std::string, double> events_per_op(const Profile& profile) {
   return events;
 }
 
-bool is_frequent(const Profile& profile, const std::string& event) {
-  return profile.count(event) >=
+// For one operation. Faults go with system calls, so that a few of them are not a mix of their own.
+std::map<std::string, double> mix_of(const Profile& profile) {
+  auto events = events_per_op(profile);
+  if (!events.contains(count_key::syscalls)) return events;
+  events["entries"] = events[count_key::syscalls] + events[count_key::page_faults];
+  events.erase(count_key::syscalls);
+  events.erase(count_key::page_faults);
+  return events;
+}
+
+bool is_frequent(const Profile& profile, double per_op) {
+  return per_op * profile.operations.value_or(0) >=
          least_events_per_cpu_second * profile.untraced_cpu_seconds().value_or(0);
 }
 
@@ -218,11 +228,11 @@ void gather_warnings(const StudyTrials& trials, Comparison& comparison) {
 
 std::optional<MixShift> mix_shift(const Profile& a, const Profile& b) {
   std::optional<MixShift> largest;
-  const auto of_b = events_per_op(b);
-  for (const auto& [event, before] : events_per_op(a)) {
-    if (!of_b.contains(event) || !(is_frequent(a, event) || is_frequent(b, event))) continue;
+  const auto of_b = mix_of(b);
+  for (const auto& [event, before] : mix_of(a)) {
+    if (!of_b.contains(event)) continue;
     const double after = of_b.at(event);
-    if (before <= 0 && after <= 0) continue;
+    if (before + after <= 0 || !(is_frequent(a, before) || is_frequent(b, after))) continue;
     const double change = (after - before) / (before > 0 ? before : after);
     if (!largest || std::abs(change) > std::abs(largest->change)) {
       largest = {event, before, after, change};

@@ -131,10 +131,11 @@ std::string rows_legend_text(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated) {
+std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated,
+                       const std::string& sample) {
   std::string text = paragraph(
       fmt::format("{}B '{}' ({}) against A '{}' ({})", emulated ? "EMULATED: " : "", side.label,
-                  count_of(side.runs, "run"), baseline.label, count_of(baseline.runs, "run")));
+                  count_of(side.runs, sample), baseline.label, count_of(baseline.runs, sample)));
   std::vector<std::string> differences;
   differences.reserve(side.differences.size());
   for (const Difference& difference : side.differences) {

@@ -19,7 +19,8 @@ std::string rows_table_text(const std::vector<Row>& rows, const std::string& bas
 std::string rows_legend_text(const std::vector<Row>& rows);
 
 // Which side is which, and what differs between them.
-std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated);
+std::string sides_text(const SideSummary& baseline, const SideSummary& side, bool emulated,
+                       const std::string& sample = "run");
 
 // Two or three plain sentences that name both sides and both directions.
 std::string finding_sentences(const Comparison& comparison, const SideSummary& side);

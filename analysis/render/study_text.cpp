@@ -167,7 +167,7 @@ std::string study_text(const Study& study) {
         paragraph(fmt::format("{}One side, '{}', with nothing to compare it with yet",
                               comparison.emulated ? "EMULATED: " : "", comparison.baseline.label));
   } else {
-    parts[0] += sides_text(comparison.baseline, comparison.sides[0], comparison.emulated);
+    parts[0] += sides_text(comparison.baseline, comparison.sides[0], comparison.emulated, "trial");
     parts.push_back(increases_text(study));
   }
   for (const StudyCase& result : study.cases) parts.push_back(case_text(study, result));

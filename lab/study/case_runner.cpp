@@ -167,6 +167,15 @@ CaseTrials CaseRunner::result(std::size_t side) const {
 }
 
 std::vector<CaseTrials> CaseRunner::measure(const std::function<void(double)>& advance) {
+  try {
+    take_timed_trials(advance);
+    return profiled_results();
+  } catch (const Error& error) {
+    throw Error(error.code(), without_secrets(error.what(), point_.parameters));
+  }
+}
+
+void CaseRunner::take_timed_trials(const std::function<void(double)>& advance) {
   const int per_start = plan_.attached ? 0 : trials_.per_start;
   for (int pair = 0; pair < trials_.count; ++pair) {
     advance(pair / (trials_.count + 1.0));
@@ -178,8 +187,11 @@ std::vector<CaseTrials> CaseRunner::measure(const std::function<void(double)>& a
     }
     ++round_;
   }
+}
+
+std::vector<CaseTrials> CaseRunner::profiled_results() {
   const bool profiles = profiles_server(plan_);
-  if (profiles && per_start == 1) start_afresh();
+  if (profiles && trials_.per_start == 1) start_afresh();
   std::vector<CaseTrials> results;
   for (std::size_t side = 0; side < sides_.size(); ++side) {
     CaseTrials& measured = results.emplace_back(result(side));

@@ -38,6 +38,8 @@ class CaseRunner {
   void start_afresh();
   void warm_up();
   Trial trial(std::size_t side, double seconds, const Around& around);
+  void take_timed_trials(const std::function<void(double)>& advance);
+  std::vector<CaseTrials> profiled_results();
   Profile profile(std::size_t side);
   [[nodiscard]] CaseTrials result(std::size_t side) const;
 

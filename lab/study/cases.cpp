@@ -102,6 +102,15 @@ Values without_secrets(Values parameters) {
   return parameters;
 }
 
+std::string without_secrets(std::string text, const Values& parameters) {
+  for (const auto& [name, value] : parameters) {
+    if (!is_secret(name) || value.empty()) continue;
+    const auto parts = split(text, value);
+    text = join({parts.begin(), parts.end()}, "***");
+  }
+  return text;
+}
+
 std::optional<Placement> placement_of(const RecipeCase& point, const CpuList& cpus) {
   const auto found = point.parameters.find(placement_parameter);
   const std::string placement = found == point.parameters.end() ? "anywhere" : found->second;

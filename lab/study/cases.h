@@ -21,6 +21,8 @@ std::vector<RecipeCase> cases_of(const Recipe& recipe, const std::vector<std::st
 
 // Without those that must be neither stored nor shown: any with "password" or "secret" in its name.
 Values without_secrets(Values parameters);
+// With the secrets' values starred out, since some generators echo their arguments.
+std::string without_secrets(std::string text, const Values& parameters);
 
 struct Placement {
   CpuList server;

@@ -34,7 +34,7 @@ struct DriveRecipe {
   Arguments command;
   std::string folder;       // empty: the server's
   std::string result_file;  // empty: the command's output
-  std::string latency_log;  // a pattern of files, for the percentiles that the output lacks
+  std::string latency_log;  // a pattern of files, with a line for each operation
   std::string request_log;  // the server's own
   Arguments count;          // prints a running total of operations
   bool loads_data = false;

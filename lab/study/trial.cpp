@@ -76,16 +76,16 @@ double running_total(const DriveRecipe& drive, Server& server) {
   return *total;
 }
 
-// Takes the percentiles that the generator's summary lacks from its log, and removes the log.
-void add_latency_log(const std::string& pattern, ObservedRun& run) {
+// Takes the latencies from the generator's log of each operation, and removes the log.
+void add_latency_log(const std::string& pattern, Trial& trial) {
   std::stringstream text;
   const auto paths = paths_matching(pattern);
   if (paths.empty()) throw Failed("the load generator wrote no file that matches " + pattern);
   for (const std::string& path : paths) text << read_file(path, max_file_bytes);
   const Observation log = read_observation(text, "the latency log", paths[0]);
-  for (const auto& [operation, figures] : log.runs[0].latency_us) {
-    for (const auto& [statistic, value] : figures) run.latency_us[operation][statistic] = value;
-  }
+  trial.observed.latency_us = log.runs[0].latency_us;
+  trial.observed.latency_resolution_us = log.runs[0].latency_resolution_us;
+  std::erase_if(trial.warnings, [](const Warning& old) { return old.code == "latency_restated"; });
   for (const std::string& path : paths) fs::remove(path);
 }
 
@@ -115,6 +115,10 @@ Trial read_trial(const DriveRecipe& drive, const TrialSize& size, const std::str
   Trial trial{.observed = observation.runs[0], .warnings = observation.warnings};
   ObservedRun& run = trial.observed;
   run.throttled = run.throttled || drive.throttled;
+  // With one kind of operation, its figures and the total's are the same.
+  if (run.latency_us.size() == 2 && run.latency_us.contains("all")) {
+    std::erase_if(run.latency_us, [](const auto& entry) { return entry.first != "all"; });
+  }
   trial.rate = run.throughput_ops;
   trial.operations = run.operations;
   if (!trial.operations && asks_for_operations(drive.command)) trial.operations = size.operations;
@@ -173,7 +177,7 @@ Trial run_trial(const DriveRecipe& drive, Server& server, const TrialSize& size,
   trial.seconds =
       trial.operations && trial.rate > 0 ? *trial.operations / *trial.rate : wall_seconds;
   trial.cpu_seconds = cpu_seconds;
-  if (!drive.latency_log.empty()) add_latency_log(workspace.path(drive.latency_log), run);
+  if (!drive.latency_log.empty()) add_latency_log(workspace.path(drive.latency_log), trial);
   // An attached server's log is wherever its owner keeps it.
   if (!drive.request_log.empty() && (!server.is_attached() || log_offset > 0)) {
     add_request_log(workspace.path(drive.request_log), log_offset, run);
