@@ -18,21 +18,25 @@ auto family_rank(const Case& benchmark) {
   return std::find(families.begin(), families.end(), family_of(benchmark.name));
 }
 
-void sort_by_family() {
-  std::stable_sort(registered().begin(), registered().end(),
-                   [](const Case& a, const Case& b) { return family_rank(a) < family_rank(b); });
+// At the end of its family.
+void add(const Case& benchmark) {
+  const auto later = std::upper_bound(
+      registered().begin(), registered().end(), benchmark,
+      [](const Case& a, const Case& b) { return family_rank(a) < family_rank(b); });
+  registered().insert(later, benchmark);
 }
 
 }  // namespace
 
-const std::vector<Case>& cases() {
-  [[maybe_unused]] static const bool sorted = (sort_by_family(), true);
-  return registered();
+const std::vector<Case>& cases() { return registered(); }
+
+Registration::Registration(const Case& single) { add(single); }
+
+Registration::Registration(void (*add_sweep)(std::vector<Case>& cases)) {
+  std::vector<Case> sweep;
+  add_sweep(sweep);
+  for (const Case& benchmark : sweep) add(benchmark);
 }
-
-Registration::Registration(const Case& single) { registered().push_back(single); }
-
-Registration::Registration(void (*add_sweep)(std::vector<Case>& cases)) { add_sweep(registered()); }
 
 std::optional<std::string> obstacle(const Case& benchmark, const Surroundings& surroundings) {
   if (benchmark.needs == Needs::second_core && !surroundings.cpus.other) {
