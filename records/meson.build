@@ -19,6 +19,7 @@ records_lib = static_library(
   'setting.cpp',
   'store.cpp',
   'study_json.cpp',
+  'syscall_class.cpp',
   'text.cpp',
   configure_file(
     input: 'version.cpp.in',

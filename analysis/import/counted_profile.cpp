@@ -1,10 +1,14 @@
 #include "analysis/import/counted_profile.h"
 
+#include "records/syscall_class.h"
 #include "records/text.h"
 
 namespace ktoll {
 
-Profile with_gaps_named(Profile profile) {
+Profile completed(Profile profile) {
+  for (const auto& [name, calls] : profile.syscalls_by_name) {
+    profile.counts[syscall_class(name)] += calls;
+  }
   for (const char* key :
        {count_key::syscalls, count_key::context_switches, count_key::page_faults}) {
     if (!profile.count(key)) profile.missing.emplace_back(key);

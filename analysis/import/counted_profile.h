@@ -4,7 +4,7 @@
 
 namespace ktoll {
 
-// Names what another tool's counts lack, and the command that has it all.
-Profile with_gaps_named(Profile profile);
+// Adds up another tool's calls by class, and names what its counts lack and the command that has it.
+Profile completed(Profile profile);
 
 }  // namespace ktoll

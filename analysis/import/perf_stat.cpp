@@ -192,7 +192,7 @@ class PerfStatReader : public Reader {
                join_as_prose({one_mode_.begin(), one_mode_.end()}))});
     }
     warn_of_scope(profile);
-    return with_gaps_named(profile);
+    return completed(profile);
   }
 
  private:

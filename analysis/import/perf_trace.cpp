@@ -30,7 +30,7 @@ class PerfTraceReader : public Reader {
     profile_.warnings.push_back(
         {"traced_counts", lost_ ? "perf trace lost events, so the counts are too low."
                                 : "perf trace slows a process, which changes its mix of calls."});
-    return with_gaps_named(profile_);
+    return completed(profile_);
   }
 
  private:

@@ -95,7 +95,7 @@ ObservedRun run_of(const Report& report, Warnings& warnings) {
     run.operations = *processed + run.failed_ops.value_or(0);
   }
   if (const auto skipped = report.number("number of transactions skipped")) {
-    run.metrics["skipped_ops"] = *skipped;
+    run.metrics["latency_limit_failures"] = *skipped;
   }
   const auto latency = leading_figure(report.text("latency average"));
   if (!latency || latency->value == 0) return run;

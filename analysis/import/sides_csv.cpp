@@ -176,14 +176,12 @@ class SidesCsvReader : public Reader {
     return spellings.try_emplace(lower_case(word), word).first->second;
   }
 
-  // A spreadsheet drops trailing zeros, so a row's resolution is the finest of its kind.
   [[nodiscard]] std::vector<Figure> read_values() const {
     std::vector<Cell> values;
     values.reserve(entries_.size());
     for (const Entry& entry : entries_) values.push_back({entry.line, entry.value});
     const char mark = settle_decimal_mark(values, header_->delimiter);
     std::vector<Figure> figures;
-    std::map<std::pair<std::string, std::string>, double> finest;
     for (const Entry& entry : entries_) {
       const auto figure = local_figure(entry.value, mark);
       if (!figure) {
@@ -194,12 +192,8 @@ class SidesCsvReader : public Reader {
                             ? fmt::format(" with '{}' before decimals, as others are", mark)
                             : "; a unit belongs in the metric's name"));
       }
-      figures.push_back(*figure);
-      double& step = finest.try_emplace({entry.name, entry.metric}, figure->step).first->second;
-      step = std::min(step, figure->step);
-    }
-    for (std::size_t index = 0; index < entries_.size(); ++index) {
-      figures[index].step = finest[{entries_[index].name, entries_[index].metric}];
+      // A spreadsheet drops trailing zeros, so one value says nothing of its resolution.
+      figures.push_back({figure->value});
     }
     return figures;
   }

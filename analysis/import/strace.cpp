@@ -48,7 +48,7 @@ class StraceReader : public Reader {
     profile_.warnings.push_back({"traced_counts",
                                  "strace slows a process greatly, which changes its mix of calls; "
                                  "with -e, or without -f, it also misses some."});
-    return with_gaps_named(profile_);
+    return completed(profile_);
   }
 
  private:

@@ -52,7 +52,7 @@ class VmstatReader : public Reader {
     }
     profile_.target = "system wide";
     profile_.host_utilization = busy_seconds_ / *profile_.seconds;
-    return with_gaps_named(profile_);
+    return completed(profile_);
   }
 
  private:

@@ -1,0 +1,195 @@
+#include <rapidcheck.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "analysis/import/fields.h"
+#include "records/files.h"
+#include "records/text.h"
+#include "tests/analysis/importing.h"
+
+// What holds for every format: encodings, spreadsheets, JSON, limits, and damage.
+namespace ktoll {
+namespace {
+
+std::map<std::string, std::string> read_samples() {
+  std::map<std::string, std::string> texts;
+  const char* source = std::getenv("KTOLL_SOURCE");
+  for (const auto& path : files_below(std::string(source != nullptr ? source : ".") + "/tests/samples")) {
+    if (path.ends_with(".expect.json") || path.ends_with(".md")) continue;
+    texts[std::filesystem::path(path).filename()] = read_file(path);
+  }
+  return texts;
+}
+
+const std::map<std::string, std::string>& samples() {
+  static const auto texts = read_samples();
+  return texts;
+}
+
+// Without its warnings; empty where it is refused.
+std::string reading_of(const std::string& text) {
+  try {
+    Imported imported = import_text(text);
+    std::visit([](auto& record) { record.warnings.clear(); }, imported);
+    return imported_json_text(imported);
+  } catch (const BadInput&) {
+    return "";
+  }
+}
+
+std::string with_line_ends(const std::string& text, const std::string& end) {
+  const auto lines = split(text, "\n");
+  return join({lines.begin(), lines.end()}, end);
+}
+
+std::string as_utf16(const std::string& ascii, bool big_endian) {
+  std::string wide;
+  for (const char letter : ascii) wide += big_endian ? std::string{'\0', letter} : std::string{letter, '\0'};
+  return wide;
+}
+
+TEST(AnyFormat, EncodingsAndLineEndsChangeNothing) {
+  ASSERT_GT(samples().size(), 30);
+  for (const auto& [name, text] : samples()) {
+    const std::string clean = reading_of(text);
+    const std::string windows = with_line_ends(text, "\r\n");
+    for (const std::string& variant : {windows, with_line_ends(text, "\r"), "\xef\xbb\xbf" + text,
+                                       "\xff\xfe" + as_utf16(windows, false),
+                                       "\xfe\xff" + as_utf16(text, true), as_utf16(text, false)}) {
+      EXPECT_EQ(reading_of(variant), clean) << name;
+    }
+  }
+}
+
+TEST(AnyFormat, AContainersPrefixChangesNothing) {
+  for (const auto& [name, text] : samples()) {
+    if (name.starts_with("gbench") || name.starts_with("slob")) continue;
+    const std::string prefix = "\033[36mload-1  |\033[0m ";
+    EXPECT_EQ(reading_of(prefix + with_line_ends(text, "\n" + prefix)), reading_of(text)) << name;
+  }
+}
+
+TEST(AnyFormat, LinesSpanBlocksWhereverTheyFall) {
+  const std::string& text = samples().at("ycsb-timeseries.txt");
+  const std::string clean = reading_of(text);
+  for (std::size_t filler = 65'380; filler < 65'410; ++filler) {
+    const std::string longer = std::string(filler, '.') + "\r\n" + with_line_ends(text, "\r\n");
+    EXPECT_EQ(reading_of(longer), clean);
+  }
+  expect_refusal(std::string(65'535, '.') + "\r\n[READ], Return=OK, 1\n", "line 2:");
+}
+
+TEST(AnyFormat, NoFigureComesFromACutLine) {
+  for (const auto& [name, text] : samples()) {
+    for (std::size_t end = 1; end < text.size(); ++end) {
+      const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
+      // Once inside each line's last number, where a cut looks most like a whole line.
+      const auto next = text.find_first_of("0123456789\r\n", end + 1);
+      if (!is_digit(end - 1) || !is_digit(end) || (next != std::string::npos && is_digit(next))) continue;
+      const std::string cut = reading_of(text.substr(0, end));
+      if (cut.empty()) continue;
+      std::string other_digit = text.substr(0, end);
+      other_digit.back() = other_digit.back() == '7' ? '8' : '7';
+      ASSERT_EQ(cut, reading_of(other_digit)) << name << " cut at " << end;
+    }
+  }
+}
+
+TEST(AnyFormat, DamageGivesAReadingOrARefusal) {
+  const std::string letters = std::string("0123456789.,;-+eE \t\r\n\"'{}[]()<>|:=/#%\\&\xff") + '\0';
+  for (const auto& sample : samples()) {
+    EXPECT_TRUE(rc::check(sample.first, [&] {
+      std::string text = sample.second;
+      const auto place = [&] { return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, text.size() + 1)); };
+      for (int edits = *rc::gen::inRange(1, 12); edits > 0; --edits) {
+        const std::size_t at = place();
+        const auto removed = *rc::gen::element<std::size_t>(0, 1, 1, 3, 40, 100'000 * (edits / 11));
+        text.replace(at, removed, *rc::gen::inRange<std::size_t>(0, 3), *rc::gen::elementOf(letters));
+      }
+      try {
+        import_text(text.substr(0, *rc::gen::element(place(), text.size())));
+      } catch (const BadInput& refusal) {
+        RC_ASSERT(*refusal.what() != '\0');
+      }
+    }));
+  }
+}
+
+TEST(Numbers, AGroupedNumberReadsBackInItsLocale) {
+  EXPECT_TRUE(rc::check([](std::uint32_t whole, bool german) {
+    std::string text = std::to_string(whole);
+    for (auto end = text.size(); end > 3; end -= 3) text.insert(end - 3, german ? "." : ",");
+    text += german ? ",25" : ".25";
+    RC_ASSERT(local_figure(text, decimal_mark_shown(text).value()).value().value == whole + 0.25);
+  }));
+}
+
+TEST(SidesCsv, ASpreadsheetsFormsGiveTheCleanResult) {
+  const std::string clean = reading_of("side,name,metric,value\nété,a b,throughput_ops,1234.5\nété,a b,cpu_us,0.125\n");
+  ASSERT_NE(clean, "");
+  for (const char* saved : {
+           "sep=;\nMy results;;;\n;;;\nSide;NAME;Metric;Value\nété;a b;Throughput_ops;1.234,5\n;;;\nété;A B;cpu_us;0,125\n",
+           "value\tnote\tmetric\tname\tside\n1 234,5\tfine\tthroughput_ops\ta b\t\xe9t\xe9\n1,25E-01\t\tcpu_us\ta b\t\xe9t\xe9\n",
+           "\"side\", \"name\", \"metric\", \"value\",\nété,\"a\nb\",throughput_ops,\"1,234.5\",\n"
+           "side,name,metric,value\n# again\nété,a b,cpu_us,.125\nété,a b,cpu_us,N/A\n"}) {
+    EXPECT_EQ(reading_of(saved), clean) << saved;
+  }
+}
+
+TEST(SidesCsv, WhatIsAmbiguousIsRefusedAtItsLine) {
+  const std::string header = "side,name,metric,value\n";
+  expect_refusal("side;name;metric;value\na;x;m;1.234\n", "line 2: the mark in '1.234'");
+  expect_refusal(header + "a,x,m,\"1,234\"\n", "line 2: the mark in '1,234'");
+  expect_refusal(header + "a,x,m,1.5\na,x,m,\"2,5\"\n", "line 3");
+  expect_refusal(header + "a,x,m,2,5\n", "5 cells");
+  expect_refusal(header + "a,x,m,5 ms\n", "not a number");
+  expect_refusal(header + ",x,m,5\n", "no side");
+  expect_refusal(header + "a,x,5\n", "no value");
+  expect_refusal(header + "a,\"x,m,5\n", "never closed");
+  expect_refusal(header + "a,x,m,125", "no newline");
+  expect_refusal(header, "no values");
+}
+
+std::map<std::string, double> medians_in(const std::string& rows) {
+  return median_times_ns(std::get<Run>(import_text("starting\n{\n  \"context\": {},\n  \"benchmarks\": [\n" + rows + "\n  ]\n}\nbye\n")));
+}
+
+TEST(GoogleBenchmark, ReadsWhatIsNotJsonAndLeavesNamesAlone) {
+  EXPECT_EQ(medians_in(R"(setting up {1}
+    {"name": "BM_NaN: inf", "real_time": 0.25, "time_unit": "us", "a": NaN, "b": -Infinity}took 2, or 3
+,
+    {"name": "BM_running_mean", "real_time": 0.5, "time_unit": "ns", "c": +inf},
+    {"name": "BM_x_RMS", "rms": 2%})"),
+            (std::map<std::string, double>{{"BM_NaN: inf", 250}, {"BM_running_mean", 0.5}}));
+}
+
+TEST(GoogleBenchmark, AggregatesAloneGiveTheMedianAsOneRound) {
+  EXPECT_EQ(medians_in(R"({"name": "BM_x_mean", "real_time": 9, "time_unit": "ms"},
+{"name": "BM_x_median", "real_time": 2, "time_unit": "ms"},
+{"name": "BM_x_stddev", "real_time": 1, "time_unit": "ms"})"),
+            (std::map<std::string, double>{{"BM_x", 2e6}}));
+}
+
+TEST(GoogleBenchmark, KeepsItsRepetitionsAndSaysThatTheyShareAProcess) {
+  const std::string& text = samples().at("gbench-repetitions.json");
+  const auto run = std::get<ktoll::Run>(import_text(text));
+  EXPECT_EQ(run.rounds.size(), 9);
+  EXPECT_FALSE(run.fresh_processes);
+  expect_refusal(text + text, "second");
+}
+
+TEST(Refusals, NameTheirCause) {
+  expect_refusal("", "empty");
+  expect_refusal(" \n\n", "empty");
+  expect_refusal("hello\n", "not recognised");
+  expect_refusal("\x1f\x8b\x08", "compressed");
+  expect_refusal(R"({"a": 1})", "JSON, but not");
+  expect_refusal(std::string(65, '['), "limit of 64");
+  expect_refusal(R"({"kind": "profile", "format_version": 99, "counts": {}})", "upgrade ktoll");
+  expect_refusal(R"({"kind": "profile", "format_version": 1, "counts": {"syscalls": -1}})", "negative");
+  expect_refusal(R"({"kind": "observation", "format_version": 1, "ru)", "truncated");
+}
+
+}  // namespace
+}  // namespace ktoll

@@ -1,0 +1,276 @@
+#include "tests/analysis/importing.h"
+
+// The variations of load generators' output that the samples do not show.
+namespace ktoll {
+namespace {
+
+using Figures = std::map<std::string, double>;
+
+const std::string overall = "[OVERALL], RunTime(ms), 1000\n[OVERALL], Throughput(ops/sec), 100.0\n";
+
+TEST(Ycsb, MillisecondPercentilesAreCoarseAndZeroIsMissing) {
+  auto run = only_run_in(overall + R"([READ], Operations, 1.0E2
+[READ], AverageLatency(us), 412.5
+[READ], 95thPercentileLatency(ms), 0
+[READ], 99thPercentileLatency(ms), 2
+[READ], Return=0, 97
+[READ], Return=-1, 3
+)");
+  EXPECT_EQ(run.latency_us["read"], (Figures{{"mean", 412.5}, {"p99", 2000}}));
+  EXPECT_EQ(run.latency_resolution_us["read"]["p99"], 1000);
+  EXPECT_EQ(run.failed_ops, 3);
+}
+
+TEST(Ycsb, BucketsAreCoarseUnderAMicrosecondLabelAndHdrIsPreferred) {
+  const std::string buckets =
+      "[BucketREAD], 95thPercentileLatency(us), 1000\n[BucketREAD], Return=ERROR, 5\n"
+      "[BucketREAD], Return=OK, 95\n[BucketREAD], >1000, 0\n";
+  EXPECT_EQ(only_run_in(overall + buckets).latency_resolution_us["read"]["p95"], 1000);
+  auto run = only_run_in(overall + buckets +
+                         "[HdrREAD], 95thPercentileLatency(us), 1207\n[HdrREAD], Return=ERROR, 5\n"
+                         "[HdrREAD], Return=OK, 95\n");
+  EXPECT_EQ(run.latency_us["read"]["p95"], 1207);
+  EXPECT_EQ(run.failed_ops, 5);
+}
+
+TEST(Ycsb, ReadsRawMeasurementsAndLeavesOutWhatIsNoOperation) {
+  const auto run = only_run_in("Command line: -t -target 100 -threads 2\n" + overall + R"(READ,1700000000000,311
+[READ], Total Operations, 100
+[READ], Below is a summary of latency in microseconds:, -1
+[READ], Average, 300.5
+[READ], p95, 410
+[READ], Return=OK, 100
+[Intended-READ], Average, 9000
+[READ-NOT_FOUND], Average, 70
+[VERIFY], Return=UNEXPECTED_STATE, 9
+)");
+  EXPECT_EQ(run.latency_us, (LatencyTable{{"read", {{"mean", 300.5}, {"p95", 410}}}}));
+  EXPECT_EQ(run.failed_ops, 0);
+  EXPECT_TRUE(run.throttled);
+  EXPECT_EQ(run.name, "run/mix=read/clients=2/target=100");
+}
+
+TEST(Ycsb, WarnsOfTheEarlyPercentileLabel) {
+  const auto read = observation_in("YCSB Client 0.1\n" + overall + "[READ], 95thPercentileLatency(us), 410\n");
+  EXPECT_TRUE(has_warning(read.warnings, "old_percentile"));
+}
+
+TEST(Ycsb, ReadsJsonObjectsOneAfterAnother) {
+  const auto run = only_run_in(R"x({"metric":"OVERALL","measurement":"RunTime(ms)","value":1000} {
+  "metric" : "OVERALL", "measurement" : "Throughput(ops/sec)",
+  "value" : 250.5
+} {"metric":"SCAN","measurement":"AverageLatency(us)","value":"NaN"})x");
+  EXPECT_EQ(run.throughput_ops, 250.5);
+  EXPECT_TRUE(run.latency_us.empty());
+}
+
+TEST(Ycsb, RefusesWhatIsUnfinished) {
+  const std::string status = " 10 sec: 500 operations; 50,0 current ops/sec; [READ: Avg=1391,27]\n";
+  expect_refusal("2021-03-09" + status, "unfinished");
+  expect_refusal(overall + "2021-03-09" + status, "unfinished");
+  expect_refusal("[READ], AverageLatency(us), 3\n", "cropped");
+  expect_refusal("[OVERALL], RunTime(ms), 10\n[OVERALL], Throughput(ops/sec), 25", "line 2 has no newline");
+  expect_refusal(overall + "[READ], AverageLatency(us), 295,5\n", "line 3");
+  expect_refusal(R"x([{"metric":"OVERALL","measurement":"Throughput(ops/sec)","value":1})x", "truncated");
+}
+
+TEST(GoYcsb, ReadsTheTableAndJsonStyles) {
+  const std::string finished = "Run finished, takes 517.1ms\n";
+  for (const char* rows :
+       {"+--+\n| OPERATION | TAKES(S) | COUNT | OPS | AVG(US) | 95TH(US) |\n+--+\n"
+        "| READ | 0.5 | 100 | 200.0 | 31 | 55 |\n| SCAN | 0.5 | 5 | 10.0 | 90 | 99 |\n",
+        R"x([{"95th(us)":"55","Avg(us)":"31","Count":"100","OPS":"200.0","Operation":"READ","Takes(s)":"0.5"},)x"
+        R"x({"Count":"5","OPS":"10.0","Operation":"SCAN","Takes(s)":"0.5"}])x"}) {
+    auto run = only_run_in(finished + rows);
+    EXPECT_EQ(run.throughput_ops, 210);
+    EXPECT_EQ(run.latency_us["read"], (Figures{{"mean", 31}, {"p95", 55}}));
+  }
+}
+
+TEST(GoYcsb, RefusesPeriodicRowsAloneFailuresAloneAndGoTpc) {
+  const std::string figures = " - Takes(s): 10.0, Count: 30, OPS: 3.0, Avg(us): 22\n";
+  const std::string finished = "Run finished, takes 10s\n";
+  expect_refusal("READ" + figures, "unfinished");
+  expect_refusal(finished + "READ_ERROR" + figures, "every operation failed");
+  expect_refusal("READ" + figures + "SCAN" + figures + finished + "READ" + figures, "incomplete");
+  expect_refusal("[Summary] NEW_ORDER - Takes(s): 9.9, Count: 9, TPM: 54.5, Avg(ms): 3\n", "go-tpc");
+}
+
+const std::string old_pgbench = "transaction type: TPC-B (sort of)\nnumber of clients: 4\n";
+const std::string old_rates =
+    "tps = 95.5 (including connections establishing)\n"
+    "tps = 99.5 (excluding connections establishing)\n";
+
+TEST(Pgbench, OldReportsGiveTheRateWithoutConnecting) {
+  auto read = observation_in(old_pgbench + "latency average: 40.200 ms\n" + old_rates + old_pgbench + old_rates);
+  ASSERT_EQ(read.runs.size(), 2);
+  EXPECT_EQ(read.runs[0].name, "tpc-b/clients=4");
+  EXPECT_EQ(read.runs[0].throughput_ops, 99.5);
+  EXPECT_EQ(read.runs[0].latency_us["all"]["mean"], 40200);
+  EXPECT_FALSE(read.runs[0].failed_ops);
+  EXPECT_TRUE(read.runs[1].latency_us.empty());
+  EXPECT_TRUE(has_warning(read.warnings, "latency_restated"));
+}
+
+TEST(Pgbench, KnowsASetRateAndReconnecting) {
+  const auto run = only_run_in(old_pgbench + R"(number of failed transactions: 0 (NaN%)
+latency average = 2.5 ms (including failures)
+rate limit schedule lag: avg 0.1 (max 2.0) ms
+tps = 50.1 (including reconnection times)
+)");
+  EXPECT_TRUE(run.throttled);
+  EXPECT_EQ(run.name, "tpc-b/clients=4/connect=each");
+  EXPECT_EQ(run.failed_ops, 0);
+}
+
+TEST(Pgbench, RefusesEverySignOfAnAbort) {
+  const std::string processed = "number of transactions actually processed: ";
+  expect_refusal(old_pgbench + processed + "39/240\n" + old_rates, "39 of 240");
+  expect_refusal(old_pgbench + "duration: 300 s\n" + processed + "900\n" + old_rates, "too few");
+  expect_refusal("Client 3 aborted in state 8: ERROR\n" + old_pgbench + old_rates, "aborted");
+  expect_refusal(old_pgbench + "tps = 95.5 (including connections establishing)\n", "stops before");
+  expect_refusal("progress: 5.0 s, 99.0 tps, lat 1.3 ms stddev 1.2\n", "unfinished");
+}
+
+TEST(Redis, ReadsTheOldFullReport) {
+  auto run = only_run_in("SET: 500.00\r====== MSET (10 keys) ======\n" R"(  1000 requests completed in 0.50 seconds
+  50 parallel clients
+  multi-thread: yes
+
+90.10% <= 0.4 milliseconds
+98.54% <= 0.5 milliseconds
+100.00% <= 3 milliseconds
+2000.00 requests per second
+)");
+  EXPECT_EQ(run.name, "MSET (10 keys)/clients=50");
+  EXPECT_EQ(run.latency_us["all"], (Figures{{"p95", 500}, {"p99", 3000}}));
+  EXPECT_EQ(run.latency_resolution_us["all"], (Figures{{"p95", 100}, {"p99", 1000}}));
+  EXPECT_EQ(run.throughput_resolution_ops, 1000);
+}
+
+TEST(Redis, QuietLinesGiveAMedianAndNoMean) {
+  const std::string progress = "set k:1 v: rps=0.0 (overall: -nan) avg_msec=-nan (overall: -nan)";
+  for (const char* between : {"\r", ""}) {
+    auto read = observation_in(progress + between + "set k:1 v: 81.50 requests per second, p50=0.223 msec)  \n"
+                                                    "GET: inf requests per second\n");
+    ASSERT_EQ(read.runs.size(), 1);
+    EXPECT_EQ(read.runs[0].name, "set k:1 v");
+    EXPECT_EQ(read.runs[0].throughput_ops, 81.5);
+    EXPECT_TRUE(read.runs[0].latency_us.empty());
+    EXPECT_EQ(read.runs[0].other_latency_us["all"]["p50"], 223);
+    EXPECT_TRUE(has_warning(read.warnings, "rows_left_out"));
+  }
+  expect_refusal(progress + "\rError from server: NOAUTH\n", "NOAUTH");
+}
+
+TEST(Redis, ReadsCsvWithoutAHeaderAndFromASpreadsheet) {
+  EXPECT_EQ(only_run_in("\"SET\",\"118343.20\"\n").throughput_ops, 118343.2);
+  auto run = only_run_in("Test;RPS;avg_latency_ms\nSET;118.343,2;1,231\n");
+  EXPECT_EQ(run.throughput_ops, 118343.2);
+  EXPECT_EQ(run.latency_us["all"]["mean"], 1231);
+}
+
+TEST(Memtier, TakesTheAverageOfSeveralRunsOnce) {
+  const std::string header = "====\nType  Ops/sec  Hits/sec  Avg. Latency  p99 Latency  KB/sec\n---\n";
+  auto run = only_run_in("4  Threads\n50  Connections per thread\nBEST RUN RESULTS\n" + header +
+                         "Totals 999.00 1.00 0.10000 0.20000 5.00\n"
+                         "AGGREGATED AVERAGE RESULTS (3 runs)\n" + header +
+                         "Sets 100.00 --- 1.50000 3.00700 1.00\nWaits 0.00 --- 0.00000 --- ---\n"
+                         "Totals 900.50 1.00 1.25000 2.50300 5.00\n");
+  EXPECT_EQ(run.name, "memtier/clients=200");
+  EXPECT_EQ(run.throughput_ops, 900.5);
+  EXPECT_EQ(run.latency_us, (LatencyTable{{"update", {{"mean", 1500}, {"p99", 3007}}},
+                                          {"all", {{"mean", 1250}, {"p99", 2503}}}}));
+  EXPECT_FALSE(only_run_in("ALL STATS\nType Ops/sec Latency KB/sec\nTotals 0.00 1.5 0.00\n").throughput_ops);
+}
+
+TEST(Memtier, ReadsItsJsonAndKeepsNoPassword) {
+  const Imported read = import_text(R"({"configuration": {"authenticate": "hunter2", "clients": 5, "threads": 2},
+ "run information": {}, "ALL STATS": {"Waits": {"Ops/sec": 0, "Latency": -nan},
+ "Totals": {"Ops/sec": 10.5, "Latency": 0.5, "Percentile Latencies": {"p99.00": 0.9}}}})");
+  EXPECT_EQ(std::get<Observation>(read).runs.at(0).latency_us,
+            (LatencyTable{{"all", {{"mean", 500}, {"p99", 900}}}}));
+  EXPECT_THAT(imported_json_text(read), testing::Not(testing::HasSubstr("hunter2")));
+}
+
+TEST(Sysbench, ReadsBothLayouts) {
+  auto read = observation_in(R"(sysbench 1.0.20 (using system LuaJIT)
+Number of threads: 8
+[ 10s ] thds: 8 tps: 510.00 qps: 10200.00 lat (ms,95%): 15.55 err/s: 0.00
+    transactions:                        5000   (499.50 per sec.)
+    queries:                             100000 (9990.00 per sec.)
+    ignored errors:                      7      (0.70 per sec.)
+Latency (ms):
+         avg:                                   16.01
+         99th percentile:                   100000.00
+Number of threads: 1
+    transactions:                        100  (13.40 per sec.)
+    deadlocks:                           0      (0.00 per sec.)
+         avg:                            0.0742s
+         approx.  95 percentile:         100.00ms
+)");
+  ASSERT_EQ(read.runs.size(), 2);
+  EXPECT_EQ(read.runs[0].name, "transactions/clients=8");
+  EXPECT_EQ(read.runs[0].throughput_ops, 499.5);
+  EXPECT_EQ(read.runs[0].failed_ops, 7);
+  EXPECT_EQ(read.runs[0].latency_us["all"], (Figures{{"mean", 16010}}));
+  EXPECT_EQ(read.runs[1].latency_us["all"], (Figures{{"mean", 74200}, {"p95", 100000}}));
+  EXPECT_DOUBLE_EQ(read.runs[1].latency_resolution_us["all"]["p95"], 1800);
+  expect_refusal("sysbench 1.0.20\nNumber of threads: 8\nFATAL: no tables\n", "unfinished");
+}
+
+TEST(Pillowfight, TheLastFallIsTheResolutionAndTheLastDumpTheLatency) {
+  auto run = only_run_in("OPS/SEC: 3000\nOPS/SEC: 2500\nOPS/SEC: 2600\n"
+                         "[360  - 369 ]us |#### - 50\n"
+                         "[360  - 369 ]us |#### - 96\n[1    - 1   ]ms | - 4\n");
+  EXPECT_EQ(run.throughput_ops, 2600);
+  EXPECT_EQ(run.throughput_resolution_ops, 500);
+  EXPECT_EQ(run.latency_us["all"]["p95"], 365);
+  EXPECT_EQ(run.latency_us["all"]["p99"], 1500);
+  expect_refusal("Running. Press Ctrl-C to terminate...\n", "standard error");
+}
+
+TEST(Oracle, ReadsEverySpellingOfAFigure) {
+  for (const auto& [row, rate] : Figures{{"\f  Logical reads:   1,234.5   .9", 1234.5},
+                                         {"Logical reads:  .9  12.0", 0.9},
+                                         {"Logical read (blocks):  1.234E+07  3.0", 1.234e7},
+                                         {"Logical read (blocks):  731.204,8  914,0", 731204.8},
+                                         {"<TR><TD>Logical reads:</TD>\n<TD> 5,000.1</TD>\n</TR>", 5000.1}}) {
+    EXPECT_EQ(only_run_in("Load Profile\n" + row + "\n  Total Logical Reads:  99\n").throughput_ops, rate);
+  }
+  expect_refusal("Logical reads:  ########  3.0\n", "overflowed");
+  expect_refusal("DB Time(s) : 4.0\nRead IO requests : 0.5\n", "no logical reads");
+}
+
+TEST(Oracle, SessionCountsAreNoRepetitions) {
+  const auto read = observation_in("FILE|SESSIONS|LIO|\na.4|4|100|\na.8|8|150|\na||0|\n");
+  ASSERT_EQ(read.runs.size(), 2);
+  EXPECT_EQ(read.runs[1].name, "logical_reads/clients=8");
+  EXPECT_TRUE(has_warning(read.warnings, "rows_left_out"));
+}
+
+TEST(Solr, ReadsEveryPrefixAndCountsARequestOnce) {
+  auto read = observation_in(R"(INFO o.a.s.c.S.Request path=/select params={q=a} rid=h-1 hits=1 status=0 QTime=10
+{"level":"INFO","message":"path=\/select params={q=\"b\"} QTime\u003d20","mdc":{"core":"x"}}
+{"message":"webapp=/solr path=/select params={q=c} hits=1 status=500 QTime=1"}
+WARN o.a.s.c.S.SlowRequest slow: path=/select params={q=a} hits=1 status=0 QTime=10
+INFO path=/select params={q=isShard=true} status=0 QTime=9}&x=y} status=0 QTime=30
+INFO path=/select params={q=a&event=firstSearcher} status=0 QTime=900
+INFO path=/get params={id=1} status=0 QTime=500
+INFO path=/select params={q=a} status=0 QTime=7)");
+  ASSERT_EQ(read.runs.size(), 1);
+  EXPECT_EQ(read.runs[0].operations, 4);
+  EXPECT_EQ(read.runs[0].failed_ops, 1);
+  EXPECT_EQ(read.runs[0].latency_us["all"]["mean"], 20000);
+  EXPECT_EQ(read.runs[0].latency_resolution_us["all"]["mean"], 1000);
+  EXPECT_TRUE(has_warning(read.warnings, "rows_left_out"));
+  expect_refusal("INFO path=/update params={}{add=[1]} 0 184\n", "no client's query");
+}
+
+TEST(SolrMeter, ItsRateIsASettingAndItsHistogramNoResult) {
+  EXPECT_TRUE(only_run_in("total queries:\t60\nactual query rate:\t60,0\n").throttled);
+  expect_refusal("0ms - 100ms;40\n100ms - 200ms;2\n", "query summary");
+}
+
+}  // namespace
+}  // namespace ktoll
