@@ -23,6 +23,11 @@ std::string without_markup(std::string_view html) {
   return text;
 }
 
+bool opens_html_row(std::string_view text) {
+  return contains(text, "<") && (contains(text, "<tr>") || contains(text, "<tr ") ||
+                                 contains(text, "<TR>") || contains(text, "<TR "));
+}
+
 // The nth figure of a row. Every figure has decimals, so one of them shows the mark.
 Figure figure_at(std::size_t line, std::string_view values, std::size_t index) {
   std::vector<Cell> cells;
@@ -39,8 +44,7 @@ Figure figure_at(std::size_t line, std::string_view values, std::size_t index) {
 class AwrReader : public Reader {
  public:
   bool take(const Line& line) override {
-    const bool opens_row = contains(line.raw, "<tr") || contains(line.raw, "<TR");
-    if (!opens_row && html_row_.empty()) return take_row(line.number, line.text);
+    if (!opens_html_row(line.raw) && html_row_.empty()) return take_row(line.number, line.text);
     // A table's row can span lines, and a line can hold many rows.
     bool taken = false;
     const std::string lower = lower_case(line.raw);
@@ -80,7 +84,8 @@ class AwrReader : public Reader {
     if (label != "logical reads" && label != "logical read (blocks)") {
       return label == "db time(s)" || label == "read io requests";
     }
-    if (two_periods_) {
+    // One period has four columns at most.
+    if (two_periods_ || split_words(values).size() == 6) {
       add_periods(figure_at(line, values, 0), figure_at(line, values, 1));
     } else {
       observation_.runs.push_back(

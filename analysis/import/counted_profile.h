@@ -4,7 +4,8 @@
 
 namespace ktoll {
 
-// Adds up another tool's calls by class, and names what its counts lack and the command that has it.
+// Adds up another tool's calls by class, and names what its counts lack and the command that has
+// it.
 Profile completed(Profile profile);
 
 }  // namespace ktoll

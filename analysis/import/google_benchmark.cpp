@@ -111,6 +111,12 @@ void add_benchmark(Run& run, const std::string& name, Benchmark& benchmark) {
     run.warnings.push_back(
         {"rows_left_out", fmt::format("A row of {} was left out ({}).", name, *benchmark.dropped)});
   }
+  if (!benchmark.rounds.empty() && benchmark.rounds[0].counters.contains("CYCLES")) {
+    warn_once(
+        run.warnings,
+        {"one_mode_only",
+         "Counters from --benchmark_perf_counters leave the kernel out. `ktoll run` counts it."});
+  }
   run.rounds.insert(run.rounds.end(), benchmark.rounds.begin(), benchmark.rounds.end());
 }
 

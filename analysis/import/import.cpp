@@ -54,11 +54,14 @@ struct Candidate {
   bool recognised = false;
 };
 
-// JSON and HTML show by themselves that a line is whole.
+// JSON, HTML and a quoted cell show by themselves that a line is whole.
 bool closes_itself(std::string_view text) {
   const bool is_json =
       text.find_first_of("{}[]") == 0 && (text.ends_with('}') || text.ends_with(']'));
-  return text.empty() || is_json || text.ends_with("</html>") || text.ends_with("</HTML>");
+  const bool ends_in_quoted_cell =
+      text.ends_with('"') && std::count(text.begin(), text.end(), '"') % 2 == 0;
+  return text.empty() || is_json || ends_in_quoted_cell || text.ends_with("</html>") ||
+         text.ends_with("</HTML>");
 }
 
 // Returns the number of a last line that was held back, or 0.

@@ -152,7 +152,9 @@ class RedisBenchmarkReader : public Reader {
     }
     if (take_csv_header(line.text)) return true;
     if (columns_.empty()) return false;
-    const auto cells = csv_cells(line.text, delimiter_).value_or(std::vector<std::string>{});
+    const auto row = csv_cells(line.text, delimiter_);
+    if (!row && line.text.starts_with('"')) throw at_line(line.number, "a quote is never closed");
+    const auto cells = row.value_or(std::vector<std::string>{});
     const auto filled =
         std::count_if(cells.begin(), cells.end(), [](const auto& cell) { return !cell.empty(); });
     if (filled < 2 || (cells.size() != columns_.size() && !leading_number(cells[1]))) return false;
@@ -170,6 +172,7 @@ class RedisBenchmarkReader : public Reader {
       if (std::count(cells.begin(), cells.end(), "rps") != 1) continue;
       if (std::count(cells.begin(), cells.end(), "test") != 1) continue;
       columns_ = cells;
+      for (auto& column : columns_) std::replace(column.begin(), column.end(), ' ', '_');
       delimiter_ = delimiter;
       return true;
     }
@@ -197,6 +200,7 @@ class RedisBenchmarkReader : public Reader {
       if (columns_[at] == "rps") put_throughput(run, {figure->value, 0.01});
       put_milliseconds(run, before(columns_[at], "_"), figure);
     }
+    if (run.name.empty()) throw at_line(line, "the row names no test");
   }
 
   void finish(const ObservedRun& run, std::string_view rate) {

@@ -29,16 +29,7 @@ struct Entry {
   std::string value;
 };
 
-// Spreadsheets pad with no-break spaces too.
-std::string cleaned(std::string_view cell) {
-  std::string text = as_utf8(cell);
-  for (auto at = text.find("\xc2\xa0"); at != std::string::npos; at = text.find("\xc2\xa0", at)) {
-    text[at] = ' ';
-    text[at + 1] = '\0';
-  }
-  std::erase(text, '\0');
-  return std::string(trim(text));
-}
+std::string cleaned(std::string_view cell) { return std::string(trim(as_utf8(cell))); }
 
 std::optional<Header> header_in(const Line& line) {
   if (!contains(line.raw, "etric") && !contains(line.raw, "ETRIC")) return std::nullopt;
@@ -58,6 +49,15 @@ std::optional<Header> header_in(const Line& line) {
     return header;
   }
   return std::nullopt;
+}
+
+// A short line that names three of the columns was meant as the header.
+bool is_near_header(std::string_view text) {
+  if (text.size() > 40 || text.find_first_of(",;\t") == std::string_view::npos) return false;
+  const std::string lower = lower_case(text);
+  return !contains(text, "\":") &&
+         std::count_if(column_names.begin(), column_names.end(),
+                       [&](std::string_view name) { return contains(lower, name); }) >= 3;
 }
 
 bool means_missing(std::string_view value) {
@@ -88,7 +88,8 @@ class SidesCsvReader : public Reader {
       header_ = header;
       return true;
     }
-    if (!header_) return false;
+    if (!header_) return is_near_header(line.text);
+    if (line.text.starts_with("```")) return true;
     // A quoted cell can hold line breaks. Only a line with a quote can close it.
     const bool was_open = !open_row_.empty();
     if (!was_open) row_line_ = line.number;
@@ -114,6 +115,7 @@ class SidesCsvReader : public Reader {
   }
 
   Imported result() override {
+    if (!header_) throw BadInput("a CSV needs the columns side, name, metric and value");
     if (!open_row_.empty()) throw at_line(row_line_, "a quote is never closed");
     if (entries_.empty()) throw BadInput("the CSV has a header but no values");
     Observation observation;

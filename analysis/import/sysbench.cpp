@@ -25,8 +25,8 @@ class SysbenchReader : public Reader {
       return seen_ = true;
     }
     if (seen_) take_figure(trim(before(text, ":")), after(text, ":").value_or(""));
-    const bool is_own =
-        leading_number(after_start(text, "sysbench ")).has_value() || text == "General statistics:";
+    const bool is_own = (text.starts_with("sysbench ") && text.find_first_of("0123456789") == 9) ||
+                        text == "General statistics:";
     seen_ = seen_ || is_own;
     return is_own;
   }

@@ -19,6 +19,8 @@ using namespace std::string_view_literals;
 constexpr std::size_t block_bytes = std::size_t{1} << 16U;
 constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 
+constexpr std::string_view no_break_space = "\xc2\xa0";
+
 void append_utf8(std::string& text, char32_t point) {
   const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   constexpr std::array<unsigned, 4> leads{0, 0xc0, 0xe0, 0xf0};
@@ -61,6 +63,11 @@ std::string without_colours(std::string_view text) {
     text.remove_prefix(last == std::string_view::npos ? text.size() : last + 1);
   }
   return plain += text;
+}
+
+std::string with_plain_spaces(std::string_view text) {
+  const auto parts = split(text, no_break_space);
+  return join({parts.begin(), parts.end()}, " ");
 }
 
 // "ycsb-1  | " from Compose.
@@ -175,6 +182,8 @@ std::optional<Line> TextSource::next_line() {
   line_start_ = std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
   // Files that were joined keep their marks.
   if (line.raw.starts_with(utf8_mark)) line.raw.remove_prefix(utf8_mark.size());
+  // Text that was copied from a web page has them for its spaces.
+  if (contains(line.raw, no_break_space)) line.raw = respaced_ = with_plain_spaces(line.raw);
   line.text = line.raw;
   if (line.raw.find('\033') != std::string_view::npos) {
     line.text = uncoloured_ = without_colours(line.raw);
@@ -202,7 +211,7 @@ std::string as_utf8(std::string_view text) {
   }
   if (valid) return std::string(text);
   std::string converted;
-  for (const unsigned char byte : text) append_utf8(converted, byte);
+  for (const unsigned char byte : text) append_utf8(converted, byte == 0xa0 ? ' ' : byte);
   return converted;
 }
 

@@ -48,6 +48,7 @@ class TextSource {
   std::size_t line_start_ = 0;
   std::size_t next_newline_ = 0;  // remembered, so that lines ended by \r cost no second search
   std::size_t lines_ = 0;
+  std::string respaced_;
   std::string uncoloured_;
 };
 

@@ -92,7 +92,8 @@ class YcsbReader : public Reader {
     list_open_ = opens_list_;
     std::map<std::string, std::string> members;
     naming_line(line_, [&] { members = json_members(object); });
-    add(members["metric"], members["measurement"],
+    if (members["metric"].empty()) throw at_line(line_, "YCSB's object names no metric");
+    add(trim(members["metric"]), trim(members["measurement"]),
         members.contains("value") ? members["value"] : "NaN");
   }
 

@@ -15,12 +15,13 @@ namespace ktoll {
 namespace {
 
 Capacity at_30_percent(int cores, double utilization, std::optional<int> clients = {}) {
-  return plan_capacity({.cpu_increase = 0.3, .cores = cores, .utilization = utilization, .clients = clients});
+  return plan_capacity(
+      {.cpu_increase = 0.3, .cores = cores, .utilization = utilization, .clients = clients});
 }
 
 TEST(Capacity, GivesTheKnownAnswers) {
   EXPECT_NEAR(*at_30_percent(1, 0.5).latency_ratio, 1.857, 5e-4);
-  EXPECT_NEAR(*at_30_percent(12, 0.7).latency_ratio, 2.007, 5e-4);
+  EXPECT_NEAR(*at_30_percent(12, 0.7).latency_ratio, 2.00647, 5e-6);
   EXPECT_NEAR(*at_30_percent(20, 0.2).latency_ratio, 1.300, 5e-4);
   // One core's time is exponential, so every percentile moves with the mean.
   EXPECT_NEAR(*at_30_percent(1, 0.5).latency_p99_ratio, 1.857, 5e-4);
@@ -40,7 +41,8 @@ TEST(Capacity, RoundsUpWholeCoresAndNodesButNotRoundingErrors) {
 
 TEST(Capacity, TimeAwayFromTheCpuStaysAsItIs) {
   // 100 µs of CPU at 50% of one core is 200 µs with the wait, and 371.4 µs later.
-  CapacityQuestion question{.cpu_increase = 0.3, .utilization = 0.5, .latency_us = 1000, .cpu_time_us = 100};
+  CapacityQuestion question{
+      .cpu_increase = 0.3, .utilization = 0.5, .latency_us = 1000, .cpu_time_us = 100};
   EXPECT_NEAR(*plan_capacity(question).latency_after_us, 1171.4, 0.05);
   question.latency_us = 150;
   EXPECT_TRUE(has_warning(plan_capacity(question).warnings, "latency_below_model"));
@@ -52,12 +54,14 @@ TEST(Capacity, AClosedLoopLosesThroughputWhereAnOpenOneSaturates) {
   const Capacity full = at_30_percent(12, 1, 100);
   EXPECT_NEAR(*full.latency_ratio, 1.3, 1e-9);
   EXPECT_NEAR(full.throughput_ratio, 1 / 1.3, 1e-9);
-  EXPECT_NEAR(*at_30_percent(12, 0.5, 20'000).latency_ratio, *at_30_percent(12, 0.5).latency_ratio, 1e-3);
+  EXPECT_NEAR(*at_30_percent(12, 0.5, 20'000).latency_ratio, *at_30_percent(12, 0.5).latency_ratio,
+              1e-3);
 }
 
 TEST(Capacity, StaysFiniteAtTheEdges) {
-  for (const Capacity& capacity : {at_30_percent(1000, 0.769), at_30_percent(4, 0), at_30_percent(4, 0, 9),
-                                   at_30_percent(8, 0.25, 2), at_30_percent(2, 0.999999, 500)}) {
+  for (const Capacity& capacity :
+       {at_30_percent(1000, 0.769), at_30_percent(4, 0), at_30_percent(4, 0, 9),
+        at_30_percent(8, 0.25, 2), at_30_percent(2, 0.999999, 500)}) {
     EXPECT_GE(*capacity.latency_p99_ratio, 1.2999);
     EXPECT_LT(*capacity.latency_p99_ratio, 100);
     EXPECT_LE(capacity.throughput_ratio, 1 + 1e-9);
@@ -78,9 +82,11 @@ struct Simulated {
 Simulated simulate(int cores, int clients, double gap) {
   using Times = std::priority_queue<double, std::vector<double>, std::greater<>>;
   std::mt19937_64 random(1);
-  const auto exponential = [&] { return -std::log((static_cast<double>(random() >> 11U) + 1) / 0x1p53); };
-  Times free_at(std::greater<>(), std::vector<double>(cores));
-  Times arrivals(std::greater<>(), std::vector<double>(std::max(clients, 1)));
+  const auto exponential = [&] {
+    return -std::log((static_cast<double>(random() >> 11U) + 1) / 0x1p53);
+  };
+  Times free_at({}, std::vector<double>(cores));
+  Times arrivals({}, std::vector<double>(std::max(clients, 1)));
   Simulated result;
   double work = 0;
   for (int request = 0; request < 150'000; ++request) {
@@ -105,7 +111,8 @@ void expect_agreement(const Queue& queue, const Simulated& simulated) {
   const double mean = std::accumulate(simulated.times.begin(), simulated.times.end(), 0.0) / count;
   EXPECT_NEAR(mean / queue.mean(), 1, 0.03);
   for (const double share : {0.95, 0.99}) {
-    EXPECT_NEAR(simulated.times[static_cast<std::size_t>(share * count)] / queue.quantile(share), 1, 0.04);
+    EXPECT_NEAR(simulated.times[static_cast<std::size_t>(share * count)] / queue.quantile(share), 1,
+                0.04);
   }
 }
 
@@ -122,7 +129,8 @@ TEST(Queue, ClosedAgreesWithASimulationBeforeAndAfter) {
   EXPECT_NEAR(before.utilization, 0.85, 0.01);
   expect_agreement(ClosedQueue(4, 30, away), before);
   expect_agreement(ClosedQueue(4, 30, away / 1.3), after);
-  EXPECT_NEAR(at_30_percent(4, 0.85, 30).throughput_ratio, after.utilization / before.utilization / 1.3, 0.01);
+  EXPECT_NEAR(at_30_percent(4, 0.85, 30).throughput_ratio,
+              after.utilization / before.utilization / 1.3, 0.01);
 }
 
 }  // namespace

@@ -7,36 +7,45 @@ namespace {
 using Counts = std::map<std::string, double>;
 
 std::string plain(const std::string& scope, const std::string& rows) {
-  return " Performance counter stats for " + scope + ":\n\n" + rows + "\n 2.000 +- 0.001 seconds time elapsed  ( +-  0.05% )\n";
+  return " Performance counter stats for " + scope + ":\n\n" + rows +
+         "\n 2.000 +- 0.001 seconds time elapsed  ( +-  0.05% )\n";
 }
 
 TEST(PerfStat, ReadsEveryLocalesGrouping) {
   for (const std::string count : {"1,904,311", "1.904.311", "1 904 311", "1\u00a0904\u00a0311",
                                   "1\u202f904\u202f311", "1'904'311", "19,04,311", "1904311"}) {
-    const Profile profile = profile_in(plain("process id '1'", count + "   cs  # 1,5 K/sec  ( +- 0,1% )  (33,34%)\n"));
+    const Profile profile =
+        profile_in(plain("process id '1'", count + "   cs  # 1,5 K/sec  ( +- 0,1% )  (33,34%)\n"));
     EXPECT_EQ(profile.counts, (Counts{{"context_switches", 1904311}})) << count;
     EXPECT_EQ(profile.seconds, 2);
   }
 }
 
 TEST(PerfStat, CountsAnEventOnceAndAddsUpFaults) {
-  EXPECT_EQ(profile_in(plain("'x'", "5 cs\n5 context-switches\n7 minor-faults\n2 major-faults\n")).counts,
-            (Counts{{"context_switches", 5}, {"page_faults", 9}, {"minor_faults", 7}, {"major_faults", 2}}));
+  EXPECT_EQ(
+      profile_in(plain("'x'", "5 cs\n5 context-switches\n7 minor-faults\n2 major-faults\n")).counts,
+      (Counts{
+          {"context_switches", 5}, {"page_faults", 9}, {"minor_faults", 7}, {"major_faults", 2}}));
 }
 
 TEST(PerfStat, ClocksAreCpuTimeOnlyForAProcess) {
-  for (const std::string row : {"1500.000000 task-clock (msec)", "1,500.00 msec task-clock:u", "1,500,000,000 task-clock"}) {
+  for (const std::string row : {"1500.000000 task-clock (msec)", "1,500.00 msec task-clock:u",
+                                "1,500,000,000 task-clock"}) {
     EXPECT_EQ(profile_in(plain("process id '1'", row + "\n5 cs\n")).cpu_seconds, 1.5) << row;
     EXPECT_FALSE(profile_in(plain("'system wide'", row + "\n5 cs\n")).cpu_seconds);
   }
-  EXPECT_EQ(profile_in("1500,00,msec,task-clock,9,100,00,0,7,CPUs\n5,,cs,9,100,00,,\n").cpu_seconds, 1.5);
+  EXPECT_EQ(profile_in("1500,00,msec,task-clock,9,100,00,0,7,CPUs\n5,,cs,9,100,00,,\n").cpu_seconds,
+            1.5);
 }
 
 TEST(PerfStat, WeighsAProcessesKindsOfCoreAndAddsTheSystems) {
-  const std::string rows = "1,000 cpu_atom/cycles/ (25.00%)\n2,000 cpu_core/cycles/ # 2 GHz (75.00%)\n";
+  const std::string rows =
+      "1,000 cpu_atom/cycles/ (25.00%)\n2,000 cpu_core/cycles/ # 2 GHz (75.00%)\n";
   EXPECT_EQ(profile_in(plain("process id '1'", rows)).count("cycles"), 1750);
   EXPECT_EQ(profile_in(plain("'system wide'", rows)).count("cycles"), 3000);
-  EXPECT_EQ(profile_in("1000;;cpu_atom/cycles/;5;25,00;;\n2000;;cpu_core/cycles/;15;75,00;;\n").count("cycles"), 1750);
+  EXPECT_EQ(profile_in("1000;;cpu_atom/cycles/;5;25,00;;\n2000;;cpu_core/cycles/;15;75,00;;\n")
+                .count("cycles"),
+            1750);
 }
 
 TEST(PerfStat, AddsUpCpusSocketsAndThreads) {
@@ -54,7 +63,8 @@ TEST(PerfStat, IntervalsCountOnceAndACutOneNotAtAll) {
   const std::string intervals =
       "  1.001000000,10,,cs,5,100.00,,\n  1.001000000,1,,faults,5,100.00,,\n"
       "  1.500000000,20,,cs,5,100.00,,\n  1.500000000,<not counted>,,faults,0,100.00,,\n";
-  for (const char* rest : {"", "  summary,30,,cs,5,100.00,,\n", "  2.500000000,99,,cs,5,100.00,,\n"}) {
+  for (const char* rest :
+       {"", "  summary,30,,cs,5,100.00,,\n", "  2.500000000,99,,cs,5,100.00,,\n"}) {
     const Profile profile = profile_in(intervals + rest);
     EXPECT_EQ(profile.counts, (Counts{{"context_switches", 30}, {"page_faults", 1}}));
     EXPECT_EQ(profile.seconds, 1.5);
@@ -77,7 +87,8 @@ TEST(PerfStat, AppendedRunsAddUpWhereTheyCountedTheSame) {
 }
 
 TEST(PerfStat, AroundALoadGeneratorIsEitherKindAndKeepsNoArguments) {
-  const std::string both = "GET: 5.00 requests per second\n" + plain("'/bin/redis-benchmark -a hunter2'", "5 cs\n");
+  const std::string both =
+      "GET: 5.00 requests per second\n" + plain("'/bin/redis-benchmark -a hunter2'", "5 cs\n");
   EXPECT_TRUE(has_warning(observation_in(both).warnings, "other_content"));
   const auto profile = std::get<Profile>(import_text(both, Prefer::profile));
   EXPECT_EQ(profile.target, "redis-benchmark");
@@ -88,16 +99,21 @@ const std::string strace_header = "% time     seconds  usecs/call     calls    e
 const std::string strace_row = " 50,00    0,000100           1        70         9 futex\n";
 
 TEST(Strace, FindsTheCallsInAnyOrderAndAddsTheSecondTable) {
-  const Profile profile = profile_in("syscall errors calls\n------- ------ -----\nread 30\nsendto 2 12\ntotal 2 42\n"
-                                     "System call usage summary for 32 bit mode:\n" + strace_header + strace_row +
-                                     "100,00    0,000100           1        70         9 total\n");
-  EXPECT_EQ(profile.counts, (Counts{{"syscalls", 112}, {"syscalls_read_write", 30},
-                                    {"syscalls_network", 12}, {"syscalls_futex", 70}}));
+  const Profile profile = profile_in(
+      "syscall errors calls\n------- ------ -----\nread 30\nsendto 2 12\ntotal 2 42\n"
+      "System call usage summary for 32 bit mode:\n" +
+      strace_header + strace_row + "100,00    0,000100           1        70         9 total\n");
+  EXPECT_EQ(profile.counts, (Counts{{"syscalls", 112},
+                                    {"syscalls_read_write", 30},
+                                    {"syscalls_network", 12},
+                                    {"syscalls_futex", 70}}));
   EXPECT_FALSE(profile.seconds);
 }
 
 TEST(Strace, AShortenedTableGivesItsTotalAndACutOneNothing) {
-  EXPECT_EQ(profile_in(strace_header + strace_row + "...\n100.00    0.000200                   500        11 total\n").counts,
+  EXPECT_EQ(profile_in(strace_header + strace_row +
+                       "...\n100.00    0.000200                   500        11 total\n")
+                .counts,
             (Counts{{"syscalls", 500}}));
   expect_refusal(strace_header + strace_row, "stops before its total");
 }

@@ -15,7 +15,8 @@ namespace {
 std::map<std::string, std::string> read_samples() {
   std::map<std::string, std::string> texts;
   const char* source = std::getenv("KTOLL_SOURCE");
-  for (const auto& path : files_below(std::string(source != nullptr ? source : ".") + "/tests/samples")) {
+  for (const auto& path :
+       files_below(std::string(source != nullptr ? source : ".") + "/tests/samples")) {
     if (path.ends_with(".expect.json") || path.ends_with(".md")) continue;
     texts[std::filesystem::path(path).filename()] = read_file(path);
   }
@@ -38,14 +39,15 @@ std::string reading_of(const std::string& text) {
   }
 }
 
-std::string with_line_ends(const std::string& text, const std::string& end) {
-  const auto lines = split(text, "\n");
-  return join({lines.begin(), lines.end()}, end);
+std::string replaced(const std::string& text, const std::string& old, const std::string& with) {
+  const auto parts = split(text, old);
+  return join({parts.begin(), parts.end()}, with);
 }
 
 std::string as_utf16(const std::string& ascii, bool big_endian) {
   std::string wide;
-  for (const char letter : ascii) wide += big_endian ? std::string{'\0', letter} : std::string{letter, '\0'};
+  for (const char letter : ascii)
+    wide += big_endian ? std::string{'\0', letter} : std::string{letter, '\0'};
   return wide;
 }
 
@@ -53,8 +55,8 @@ TEST(AnyFormat, EncodingsAndLineEndsChangeNothing) {
   ASSERT_GT(samples().size(), 30);
   for (const auto& [name, text] : samples()) {
     const std::string clean = reading_of(text);
-    const std::string windows = with_line_ends(text, "\r\n");
-    for (const std::string& variant : {windows, with_line_ends(text, "\r"), "\xef\xbb\xbf" + text,
+    const std::string windows = replaced(text, "\n", "\r\n");
+    for (const std::string& variant : {windows, replaced(text, "\n", "\r"), "\xef\xbb\xbf" + text,
                                        "\xff\xfe" + as_utf16(windows, false),
                                        "\xfe\xff" + as_utf16(text, true), as_utf16(text, false)}) {
       EXPECT_EQ(reading_of(variant), clean) << name;
@@ -62,11 +64,18 @@ TEST(AnyFormat, EncodingsAndLineEndsChangeNothing) {
   }
 }
 
+TEST(AnyFormat, AWebPagesSpacesChangeNothing) {
+  for (const auto& [name, text] : samples()) {
+    if (name.ends_with(".json")) continue;
+    EXPECT_EQ(reading_of(replaced(text, " ", "\u00a0")), reading_of(text)) << name;
+  }
+}
+
 TEST(AnyFormat, AContainersPrefixChangesNothing) {
   for (const auto& [name, text] : samples()) {
     if (name.starts_with("gbench") || name.starts_with("slob")) continue;
     const std::string prefix = "\033[36mload-1  |\033[0m ";
-    EXPECT_EQ(reading_of(prefix + with_line_ends(text, "\n" + prefix)), reading_of(text)) << name;
+    EXPECT_EQ(reading_of(prefix + replaced(text, "\n", "\n" + prefix)), reading_of(text)) << name;
   }
 }
 
@@ -74,7 +83,7 @@ TEST(AnyFormat, LinesSpanBlocksWhereverTheyFall) {
   const std::string& text = samples().at("ycsb-timeseries.txt");
   const std::string clean = reading_of(text);
   for (std::size_t filler = 65'380; filler < 65'410; ++filler) {
-    const std::string longer = std::string(filler, '.') + "\r\n" + with_line_ends(text, "\r\n");
+    const std::string longer = std::string(filler, '.') + "\r\n" + replaced(text, "\n", "\r\n");
     EXPECT_EQ(reading_of(longer), clean);
   }
   expect_refusal(std::string(65'535, '.') + "\r\n[READ], Return=OK, 1\n", "line 2:");
@@ -86,7 +95,8 @@ TEST(AnyFormat, NoFigureComesFromACutLine) {
       const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
       // Once inside each line's last number, where a cut looks most like a whole line.
       const auto next = text.find_first_of("0123456789\r\n", end + 1);
-      if (!is_digit(end - 1) || !is_digit(end) || (next != std::string::npos && is_digit(next))) continue;
+      if (!is_digit(end - 1) || !is_digit(end) || (next != std::string::npos && is_digit(next)))
+        continue;
       const std::string cut = reading_of(text.substr(0, end));
       if (cut.empty()) continue;
       std::string other_digit = text.substr(0, end);
@@ -97,15 +107,19 @@ TEST(AnyFormat, NoFigureComesFromACutLine) {
 }
 
 TEST(AnyFormat, DamageGivesAReadingOrARefusal) {
-  const std::string letters = std::string("0123456789.,;-+eE \t\r\n\"'{}[]()<>|:=/#%\\&\xff") + '\0';
+  const std::string letters =
+      std::string("0123456789.,;-+eE \t\r\n\"'{}[]()<>|:=/#%\\&\xff") + '\0';
   for (const auto& sample : samples()) {
     EXPECT_TRUE(rc::check(sample.first, [&] {
       std::string text = sample.second;
-      const auto place = [&] { return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, text.size() + 1)); };
+      const auto place = [&] {
+        return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, text.size() + 1));
+      };
       for (int edits = *rc::gen::inRange(1, 12); edits > 0; --edits) {
         const std::size_t at = place();
         const auto removed = *rc::gen::element<std::size_t>(0, 1, 1, 3, 40, 100'000 * (edits / 11));
-        text.replace(at, removed, *rc::gen::inRange<std::size_t>(0, 3), *rc::gen::elementOf(letters));
+        text.replace(at, removed, *rc::gen::inRange<std::size_t>(0, 3),
+                     *rc::gen::elementOf(letters));
       }
       try {
         import_text(text.substr(0, *rc::gen::element(place(), text.size())));
@@ -126,13 +140,16 @@ TEST(Numbers, AGroupedNumberReadsBackInItsLocale) {
 }
 
 TEST(SidesCsv, ASpreadsheetsFormsGiveTheCleanResult) {
-  const std::string clean = reading_of("side,name,metric,value\nété,a b,throughput_ops,1234.5\nété,a b,cpu_us,0.125\n");
+  const std::string clean =
+      reading_of("side,name,metric,value\nété,a b,throughput_ops,1234.5\nété,a b,cpu_us,0.125\n");
   ASSERT_NE(clean, "");
-  for (const char* saved : {
-           "sep=;\nMy results;;;\n;;;\nSide;NAME;Metric;Value\nété;a b;Throughput_ops;1.234,5\n;;;\nété;A B;cpu_us;0,125\n",
-           "value\tnote\tmetric\tname\tside\n1 234,5\tfine\tthroughput_ops\ta b\t\xe9t\xe9\n1,25E-01\t\tcpu_us\ta b\t\xe9t\xe9\n",
-           "\"side\", \"name\", \"metric\", \"value\",\nété,\"a\nb\",throughput_ops,\"1,234.5\",\n"
-           "side,name,metric,value\n# again\nété,a b,cpu_us,.125\nété,a b,cpu_us,N/A\n"}) {
+  for (const char* saved :
+       {"sep=;\nMy results;;;\n;;;\nSide;NAME;Metric;Value\nété;a "
+        "b;Throughput_ops;1.234,5\n;;;\nété;A B;cpu_us;0,125\n",
+        "value\tnote\tmetric\tname\tside\n1 234,5\tfine\tthroughput_ops\ta "
+        "b\t\xe9t\xe9\n1,25E-01\t\tcpu_us\ta b\t\xe9t\xe9\n",
+        "\"side\", \"name\", \"metric\", \"value\",\nété,\"a\nb\",throughput_ops,\"1,234.5\",\n"
+        "side,name,metric,value\n# again\nété,a b,cpu_us,.125\nété,a b,cpu_us,N/A\n"}) {
     EXPECT_EQ(reading_of(saved), clean) << saved;
   }
 }
@@ -149,10 +166,12 @@ TEST(SidesCsv, WhatIsAmbiguousIsRefusedAtItsLine) {
   expect_refusal(header + "a,\"x,m,5\n", "never closed");
   expect_refusal(header + "a,x,m,125", "no newline");
   expect_refusal(header, "no values");
+  expect_refusal("side,metric,value\na,m,1\n", "needs the columns");
 }
 
 std::map<std::string, double> medians_in(const std::string& rows) {
-  return median_times_ns(std::get<Run>(import_text("starting\n{\n  \"context\": {},\n  \"benchmarks\": [\n" + rows + "\n  ]\n}\nbye\n")));
+  return median_times_ns(std::get<Run>(import_text(
+      "starting\n{\n  \"context\": {},\n  \"benchmarks\": [\n" + rows + "\n  ]\n}\nbye\n")));
 }
 
 TEST(GoogleBenchmark, ReadsWhatIsNotJsonAndLeavesNamesAlone) {
@@ -187,7 +206,8 @@ TEST(Refusals, NameTheirCause) {
   expect_refusal(R"({"a": 1})", "JSON, but not");
   expect_refusal(std::string(65, '['), "limit of 64");
   expect_refusal(R"({"kind": "profile", "format_version": 99, "counts": {}})", "upgrade ktoll");
-  expect_refusal(R"({"kind": "profile", "format_version": 1, "counts": {"syscalls": -1}})", "negative");
+  expect_refusal(R"({"kind": "profile", "format_version": 1, "counts": {"syscalls": -1}})",
+                 "negative");
   expect_refusal(R"({"kind": "observation", "format_version": 1, "ru)", "truncated");
 }
 

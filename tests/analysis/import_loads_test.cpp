@@ -34,7 +34,8 @@ TEST(Ycsb, BucketsAreCoarseUnderAMicrosecondLabelAndHdrIsPreferred) {
 }
 
 TEST(Ycsb, ReadsRawMeasurementsAndLeavesOutWhatIsNoOperation) {
-  const auto run = only_run_in("Command line: -t -target 100 -threads 2\n" + overall + R"(READ,1700000000000,311
+  const auto run =
+      only_run_in("Command line: -t -target 100 -threads 2\n" + overall + R"(READ,1700000000000,311
 [READ], Total Operations, 100
 [READ], Below is a summary of latency in microseconds:, -1
 [READ], Average, 300.5
@@ -51,7 +52,8 @@ TEST(Ycsb, ReadsRawMeasurementsAndLeavesOutWhatIsNoOperation) {
 }
 
 TEST(Ycsb, WarnsOfTheEarlyPercentileLabel) {
-  const auto read = observation_in("YCSB Client 0.1\n" + overall + "[READ], 95thPercentileLatency(us), 410\n");
+  const auto read =
+      observation_in("YCSB Client 0.1\n" + overall + "[READ], 95thPercentileLatency(us), 410\n");
   EXPECT_TRUE(has_warning(read.warnings, "old_percentile"));
 }
 
@@ -69,18 +71,21 @@ TEST(Ycsb, RefusesWhatIsUnfinished) {
   expect_refusal("2021-03-09" + status, "unfinished");
   expect_refusal(overall + "2021-03-09" + status, "unfinished");
   expect_refusal("[READ], AverageLatency(us), 3\n", "cropped");
-  expect_refusal("[OVERALL], RunTime(ms), 10\n[OVERALL], Throughput(ops/sec), 25", "line 2 has no newline");
+  expect_refusal("[OVERALL], RunTime(ms), 10\n[OVERALL], Throughput(ops/sec), 25",
+                 "line 2 has no newline");
   expect_refusal(overall + "[READ], AverageLatency(us), 295,5\n", "line 3");
-  expect_refusal(R"x([{"metric":"OVERALL","measurement":"Throughput(ops/sec)","value":1})x", "truncated");
+  expect_refusal(R"x([{"metric":"OVERALL","measurement":"Throughput(ops/sec)","value":1})x",
+                 "truncated");
 }
 
 TEST(GoYcsb, ReadsTheTableAndJsonStyles) {
   const std::string finished = "Run finished, takes 517.1ms\n";
-  for (const char* rows :
-       {"+--+\n| OPERATION | TAKES(S) | COUNT | OPS | AVG(US) | 95TH(US) |\n+--+\n"
-        "| READ | 0.5 | 100 | 200.0 | 31 | 55 |\n| SCAN | 0.5 | 5 | 10.0 | 90 | 99 |\n",
-        R"x([{"95th(us)":"55","Avg(us)":"31","Count":"100","OPS":"200.0","Operation":"READ","Takes(s)":"0.5"},)x"
-        R"x({"Count":"5","OPS":"10.0","Operation":"SCAN","Takes(s)":"0.5"}])x"}) {
+  for (
+      const char* rows :
+      {"+--+\n| OPERATION | TAKES(S) | COUNT | OPS | AVG(US) | 95TH(US) |\n+--+\n"
+       "| READ | 0.5 | 100 | 200.0 | 31 | 55 |\n| SCAN | 0.5 | 5 | 10.0 | 90 | 99 |\n",
+       R"x([{"95th(us)":"55","Avg(us)":"31","Count":"100","OPS":"200.0","Operation":"READ","Takes(s)":"0.5"},)x"
+       R"x({"Count":"5","OPS":"10.0","Operation":"SCAN","Takes(s)":"0.5"}])x"}) {
     auto run = only_run_in(finished + rows);
     EXPECT_EQ(run.throughput_ops, 210);
     EXPECT_EQ(run.latency_us["read"], (Figures{{"mean", 31}, {"p95", 55}}));
@@ -93,7 +98,8 @@ TEST(GoYcsb, RefusesPeriodicRowsAloneFailuresAloneAndGoTpc) {
   expect_refusal("READ" + figures, "unfinished");
   expect_refusal(finished + "READ_ERROR" + figures, "every operation failed");
   expect_refusal("READ" + figures + "SCAN" + figures + finished + "READ" + figures, "incomplete");
-  expect_refusal("[Summary] NEW_ORDER - Takes(s): 9.9, Count: 9, TPM: 54.5, Avg(ms): 3\n", "go-tpc");
+  expect_refusal("[Summary] NEW_ORDER - Takes(s): 9.9, Count: 9, TPM: 54.5, Avg(ms): 3\n",
+                 "go-tpc");
 }
 
 const std::string old_pgbench = "transaction type: TPC-B (sort of)\nnumber of clients: 4\n";
@@ -102,7 +108,8 @@ const std::string old_rates =
     "tps = 99.5 (excluding connections establishing)\n";
 
 TEST(Pgbench, OldReportsGiveTheRateWithoutConnecting) {
-  auto read = observation_in(old_pgbench + "latency average: 40.200 ms\n" + old_rates + old_pgbench + old_rates);
+  auto read = observation_in(old_pgbench + "latency average: 40.200 ms\n" + old_rates +
+                             old_pgbench + old_rates);
   ASSERT_EQ(read.runs.size(), 2);
   EXPECT_EQ(read.runs[0].name, "tpc-b/clients=4");
   EXPECT_EQ(read.runs[0].throughput_ops, 99.5);
@@ -133,7 +140,9 @@ TEST(Pgbench, RefusesEverySignOfAnAbort) {
 }
 
 TEST(Redis, ReadsTheOldFullReport) {
-  auto run = only_run_in("SET: 500.00\r====== MSET (10 keys) ======\n" R"(  1000 requests completed in 0.50 seconds
+  auto run = only_run_in(
+      "SET: 500.00\r====== MSET (10 keys) ======\n"
+      R"(  1000 requests completed in 0.50 seconds
   50 parallel clients
   multi-thread: yes
 
@@ -151,8 +160,9 @@ TEST(Redis, ReadsTheOldFullReport) {
 TEST(Redis, QuietLinesGiveAMedianAndNoMean) {
   const std::string progress = "set k:1 v: rps=0.0 (overall: -nan) avg_msec=-nan (overall: -nan)";
   for (const char* between : {"\r", ""}) {
-    auto read = observation_in(progress + between + "set k:1 v: 81.50 requests per second, p50=0.223 msec)  \n"
-                                                    "GET: inf requests per second\n");
+    auto read = observation_in(progress + between +
+                               "set k:1 v: 81.50 requests per second, p50=0.223 msec)  \n"
+                               "GET: inf requests per second\n");
     ASSERT_EQ(read.runs.size(), 1);
     EXPECT_EQ(read.runs[0].name, "set k:1 v");
     EXPECT_EQ(read.runs[0].throughput_ops, 81.5);
@@ -171,21 +181,25 @@ TEST(Redis, ReadsCsvWithoutAHeaderAndFromASpreadsheet) {
 }
 
 TEST(Memtier, TakesTheAverageOfSeveralRunsOnce) {
-  const std::string header = "====\nType  Ops/sec  Hits/sec  Avg. Latency  p99 Latency  KB/sec\n---\n";
+  const std::string header =
+      "====\nType  Ops/sec  Hits/sec  Avg. Latency  p99 Latency  KB/sec\n---\n";
   auto run = only_run_in("4  Threads\n50  Connections per thread\nBEST RUN RESULTS\n" + header +
                          "Totals 999.00 1.00 0.10000 0.20000 5.00\n"
-                         "AGGREGATED AVERAGE RESULTS (3 runs)\n" + header +
+                         "AGGREGATED AVERAGE RESULTS (3 runs)\n" +
+                         header +
                          "Sets 100.00 --- 1.50000 3.00700 1.00\nWaits 0.00 --- 0.00000 --- ---\n"
                          "Totals 900.50 1.00 1.25000 2.50300 5.00\n");
   EXPECT_EQ(run.name, "memtier/clients=200");
   EXPECT_EQ(run.throughput_ops, 900.5);
   EXPECT_EQ(run.latency_us, (LatencyTable{{"update", {{"mean", 1500}, {"p99", 3007}}},
                                           {"all", {{"mean", 1250}, {"p99", 2503}}}}));
-  EXPECT_FALSE(only_run_in("ALL STATS\nType Ops/sec Latency KB/sec\nTotals 0.00 1.5 0.00\n").throughput_ops);
+  EXPECT_FALSE(
+      only_run_in("ALL STATS\nType Ops/sec Latency KB/sec\nTotals 0.00 1.5 0.00\n").throughput_ops);
 }
 
 TEST(Memtier, ReadsItsJsonAndKeepsNoPassword) {
-  const Imported read = import_text(R"({"configuration": {"authenticate": "hunter2", "clients": 5, "threads": 2},
+  const Imported read =
+      import_text(R"({"configuration": {"authenticate": "hunter2", "clients": 5, "threads": 2},
  "run information": {}, "ALL STATS": {"Waits": {"Ops/sec": 0, "Latency": -nan},
  "Totals": {"Ops/sec": 10.5, "Latency": 0.5, "Percentile Latencies": {"p99.00": 0.9}}}})");
   EXPECT_EQ(std::get<Observation>(read).runs.at(0).latency_us,
@@ -220,9 +234,10 @@ Number of threads: 1
 }
 
 TEST(Pillowfight, TheLastFallIsTheResolutionAndTheLastDumpTheLatency) {
-  auto run = only_run_in("OPS/SEC: 3000\nOPS/SEC: 2500\nOPS/SEC: 2600\n"
-                         "[360  - 369 ]us |#### - 50\n"
-                         "[360  - 369 ]us |#### - 96\n[1    - 1   ]ms | - 4\n");
+  auto run = only_run_in(
+      "OPS/SEC: 3000\nOPS/SEC: 2500\nOPS/SEC: 2600\n"
+      "[360  - 369 ]us |#### - 50\n"
+      "[360  - 369 ]us |#### - 96\n[1    - 1   ]ms | - 4\n");
   EXPECT_EQ(run.throughput_ops, 2600);
   EXPECT_EQ(run.throughput_resolution_ops, 500);
   EXPECT_EQ(run.latency_us["all"]["p95"], 365);
@@ -231,12 +246,14 @@ TEST(Pillowfight, TheLastFallIsTheResolutionAndTheLastDumpTheLatency) {
 }
 
 TEST(Oracle, ReadsEverySpellingOfAFigure) {
-  for (const auto& [row, rate] : Figures{{"\f  Logical reads:   1,234.5   .9", 1234.5},
-                                         {"Logical reads:  .9  12.0", 0.9},
-                                         {"Logical read (blocks):  1.234E+07  3.0", 1.234e7},
-                                         {"Logical read (blocks):  731.204,8  914,0", 731204.8},
-                                         {"<TR><TD>Logical reads:</TD>\n<TD> 5,000.1</TD>\n</TR>", 5000.1}}) {
-    EXPECT_EQ(only_run_in("Load Profile\n" + row + "\n  Total Logical Reads:  99\n").throughput_ops, rate);
+  for (const auto& [row, rate] :
+       Figures{{"\f  Logical reads:   1,234.5   .9", 1234.5},
+               {"Logical reads:  .9  12.0", 0.9},
+               {"Logical read (blocks):  1.234E+07  3.0", 1.234e7},
+               {"Logical read (blocks):  731.204,8  914,0", 731204.8},
+               {"<TR><TD>Logical reads:</TD>\n<TD> 5,000.1</TD>\n</TR>", 5000.1}}) {
+    EXPECT_EQ(only_run_in("Load Profile\n" + row + "\n  Total Logical Reads:  99\n").throughput_ops,
+              rate);
   }
   expect_refusal("Logical reads:  ########  3.0\n", "overflowed");
   expect_refusal("DB Time(s) : 4.0\nRead IO requests : 0.5\n", "no logical reads");
@@ -250,7 +267,8 @@ TEST(Oracle, SessionCountsAreNoRepetitions) {
 }
 
 TEST(Solr, ReadsEveryPrefixAndCountsARequestOnce) {
-  auto read = observation_in(R"(INFO o.a.s.c.S.Request path=/select params={q=a} rid=h-1 hits=1 status=0 QTime=10
+  auto read = observation_in(
+      R"(INFO o.a.s.c.S.Request path=/select params={q=a} rid=h-1 hits=1 status=0 QTime=10
 {"level":"INFO","message":"path=\/select params={q=\"b\"} QTime\u003d20","mdc":{"core":"x"}}
 {"message":"webapp=/solr path=/select params={q=c} hits=1 status=500 QTime=1"}
 WARN o.a.s.c.S.SlowRequest slow: path=/select params={q=a} hits=1 status=0 QTime=10

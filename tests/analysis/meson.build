@@ -6,4 +6,8 @@ unit_sources += {'analysis': files(
   'compare_observed_test.cpp',
   'compare_runs_test.cpp',
   'stats_test.cpp',
+  'capacity_test.cpp',
+  'import_counts_test.cpp',
+  'import_files_test.cpp',
+  'import_loads_test.cpp',
 )}
