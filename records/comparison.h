@@ -76,16 +76,22 @@ KTOLL_JSON(SideSummary);
 // One mitigation's part in what all of them add to a benchmark.
 struct Share {
   std::string mitigation;  // or "remainder"
+  // With those that went off together with it; for the remainder, those that had no boot.
+  std::vector<std::string> mitigations;
   double cost_ns = 0;
   std::optional<double> cost_low_ns;
   std::optional<double> cost_high_ns;
   std::optional<double> share;  // absent where the total is unresolved
+  std::optional<double> share_low;
+  std::optional<double> share_high;
 };
 KTOLL_JSON(Share);
 
 struct Attribution {
   std::string name;  // of the benchmark
   double total_ns = 0;
+  std::optional<double> total_low_ns;
+  std::optional<double> total_high_ns;
   std::vector<Share> shares;
 };
 KTOLL_JSON(Attribution);

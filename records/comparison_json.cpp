@@ -11,8 +11,9 @@ KTOLL_JSON_FIELDS(Row, name, metric, unit, better_when, counter, control, side, 
                   detectable_change, verdict, basis, note)
 KTOLL_JSON_FIELDS(Difference, name, a, b)
 KTOLL_JSON_FIELDS(SideSummary, label, runs, emulated, host, setting, changed, differences, warnings)
-KTOLL_JSON_FIELDS(Share, mitigation, cost_ns, cost_low_ns, cost_high_ns, share)
-KTOLL_JSON_FIELDS(Attribution, name, total_ns, shares)
+KTOLL_JSON_FIELDS(Share, mitigation, mitigations, cost_ns, cost_low_ns, cost_high_ns, share,
+                  share_low, share_high)
+KTOLL_JSON_FIELDS(Attribution, name, total_ns, total_low_ns, total_high_ns, shares)
 KTOLL_JSON_FILE(Comparison, "comparison", 1, baseline, sides, rows, changed, warnings, emulated,
                 attribution)
 

@@ -26,7 +26,8 @@ KTOLL_JSON(MitigationStatus);
 // By name. The core ones are always there, and the rest where the kernel reports on them;
 // docs/host.md lists every name and mode.
 using Mitigations = std::map<std::string, MitigationStatus>;
-inline constexpr std::array core_mitigations = {"pti", "verw", "retpoline", "ibrs", "ibpb", "stibp", "ssbd"};
+inline constexpr std::array core_mitigations = {"pti",  "verw",  "retpoline", "ibrs",
+                                                "ibpb", "stibp", "ssbd"};
 
 // The mode of ibpb, stibp or ssbd in a process that has asked for it.
 inline constexpr const char* opted_in_mode = "opted_in";

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/compare/attribution.h"
 #include "analysis/compare/configuration.h"
 #include "analysis/compare/name_list.h"
 #include "analysis/compare/observed_changes.h"
@@ -191,6 +192,7 @@ Comparison compare(const std::vector<Side>& sides) {
   }
   comparison.changed.assign(changed.begin(), changed.end());
   comparison.emulated = has_warning(comparison.warnings, "emulated");
+  comparison.attribution = attribute(comparison);
   return comparison;
 }
 

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'attribution.cpp',
   'change.cpp',
   'compare.cpp',
   'configuration.cpp',

@@ -69,11 +69,12 @@ bool suits_vendor(const Host& host, const OffSwitch& off) {
 bool is_worth_using(const Host& host, const OffSwitch& off) {
   const std::string name = off.mitigation;
   if (!is_on(host, name) || !knows(host, off.word) || !suits_vendor(host, off)) return false;
-  if (mode_of(host.mitigations, name) == "locked") return false;
+  // Locked by the firmware, or a side effect of retpolines: its own switch does nothing.
+  const std::string mode = mode_of(host.mitigations, name);
+  if (mode == "locked" || mode == "retpoline") return false;
   // A process that did not ask for them pays nothing, and `ktoll ab` measures one that did.
   if (name == "ibpb") {
-    return mode_of(host.mitigations, name) != "conditional" ||
-           mode_of(host.mitigations, "stibp") == "always";
+    return mode != "conditional" || mode_of(host.mitigations, "stibp") == "always";
   }
   const std::string file(parse_switch(off.word)->family.file);
   return vulnerability_line(host, file) != "Not affected";
@@ -107,8 +108,8 @@ Candidate all_off(const Host& host, const std::vector<Candidate>& singles) {
   };
   for (const Candidate& single : singles) {
     // On arm64, KASLR can keep KPTI on under mitigations=off.
-    const bool needed = single.args == "kpti=0" ||
-                        left_on(boot.args + ' ' + single.args) < left_on(boot.args);
+    const bool needed =
+        single.args == "kpti=0" || left_on(boot.args + ' ' + single.args) < left_on(boot.args);
     if (!needed) continue;
     for (const auto word : split_words(single.args)) add_word(boot.args, std::string(word));
   }
@@ -128,9 +129,10 @@ std::vector<Candidate> candidate_boots(const Host& host) {
   if (!singles.empty()) boots.push_back(all_off(host, singles));
   boots.insert(boots.end(), singles.begin(), singles.end());
   if (is_on(host, "pti") && host.cpu.pcid == true) {
-    boots.push_back({"no-pcid", "nopcid",
-                     "PCID is no mitigation. This boot shows what PTI costs without it, as on older "
-                     "CPUs and in guests that hide it."});
+    boots.push_back(
+        {"no-pcid", "nopcid",
+         "PCID is no mitigation. This boot shows what PTI costs without it, as on older "
+         "CPUs and in guests that hide it."});
   }
   if (could_use_ibrs(host) && is_on(host, "retpoline") && knows(host, "spectre_v2=ibrs")) {
     boots.push_back({"ibrs", "spectre_v2=ibrs",

@@ -28,7 +28,9 @@ bool same_machine(const Host& one, const Host& other) {
 }
 
 bool same_state(const Host& one, const Host& other) {
-  const auto always = [](const Host& host) { return mode_of(host.mitigations, "ibpb") == "always"; };
+  const auto always = [](const Host& host) {
+    return mode_of(host.mitigations, "ibpb") == "always";
+  };
   return in_effect(one) == in_effect(other) && one.cpu.pcid == other.cpu.pcid &&
          mode_of(one.mitigations, "ibrs") == mode_of(other.mitigations, "ibrs") &&
          always(one) == always(other);
@@ -64,8 +66,8 @@ void list_changes(const Host& before, const Host& after, PlannedBoot& boot) {
     if (!holds(now_on, name)) boot.turns_off.push_back(name);
   }
   for (const std::string& name : now_on) {
-    const bool same =
-        holds(was_on, name) && mode_of(before.mitigations, name) == mode_of(after.mitigations, name);
+    const bool same = holds(was_on, name) &&
+                      mode_of(before.mitigations, name) == mode_of(after.mitigations, name);
     (same ? boot.stays_on : boot.turns_on).push_back(name);
   }
   if (before.cpu.pcid == true && after.cpu.pcid == false) boot.turns_off.emplace_back("pcid");
@@ -137,7 +139,7 @@ void warn_of_weakening(const Host& baseline, Warnings& warnings) {
   if (words.empty()) return;
   warnings.push_back({"weakened_boot",
                       fmt::format("This boot already has {}, so the plan covers only what is still "
-                                  "on. Measure it, then boot without that and measure again.",
+                                  "on. For the baseline, boot without that and measure.",
                                   join_as_prose(words))});
 }
 
@@ -146,9 +148,9 @@ void warn_of_old_advice(const Host& baseline, Warnings& warnings) {
   if (is_arm64(baseline.cpu)) return;
   const PlannedBoot boot = describe({"", "nopti noibrs noibpb", ""}, baseline, baseline, {});
   if (boot.stays_on.empty()) return;
-  std::string text = fmt::format(
-      "Here `{}` turns off {} and leaves {} on.", boot.args,
-      boot.turns_off.empty() ? "nothing" : join_as_prose(boot.turns_off), join_as_prose(boot.stays_on));
+  std::string text = fmt::format("Here `{}` turns off {} and leaves {} on.", boot.args,
+                                 boot.turns_off.empty() ? "nothing" : join_as_prose(boot.turns_off),
+                                 join_as_prose(boot.stays_on));
   if (!boot.ignored_switches.empty()) {
     text += fmt::format(" This kernel ignores {}; what those words did in 2018 takes `{}` now.",
                         join_as_prose(boot.ignored_switches), "nopti nospectre_v2");

@@ -49,8 +49,8 @@ class Predictor {
     }
     predict_pti();
     for (const Simple& simple : simple_mitigations) predict_simple(simple);
-    predict_shared("verw", {"mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling",
-                            "tsa"});
+    predict_shared("verw",
+                   {"mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling", "tsa"});
     predict_shared("return_thunk", {"retbleed", "spec_rstack_overflow"});
     predict_shared("entry_ibpb", {"retbleed", "spec_rstack_overflow"});
     predict_vendor_switches();
@@ -110,19 +110,25 @@ class Predictor {
   void predict_simple(const Simple& simple) {
     const BootSwitch* given = request_.find(simple.switch_name);
     if (given == nullptr && is_asked_for_otherwise(simple)) return;
-    if (request_.has_off(simple.switch_name) ||
-        request_.blanket_removes(simple.mitigation, simple.switch_name)) {
+    if (request_.blanket_removes(simple.mitigation, simple.switch_name)) {
       turn_off(simple.mitigation);
+    } else if (request_.has_off(simple.switch_name)) {
+      if (mode_of(before_.mitigations, simple.mitigation) != "retpoline") {
+        turn_off(simple.mitigation);
+      } else if (!request_.has_off("nospectre_v2") && !request_.has_off("spectre_v2")) {
+        ignore(given->word, "retpolines cover it here, at no cost of its own");
+      }
     } else if (given != nullptr && given->turns_on() && can_force(simple.mitigation)) {
       turn_on(simple.mitigation, simple.forced_mode);
     }
   }
 
   [[nodiscard]] bool is_asked_for_otherwise(const Simple& simple) const {
-    return std::any_of(simple_mitigations.begin(), simple_mitigations.end(), [&](const auto& other) {
-      return std::string_view(other.mitigation) == simple.mitigation &&
-             request_.find(other.switch_name) != nullptr;
-    });
+    return std::any_of(simple_mitigations.begin(), simple_mitigations.end(),
+                       [&](const auto& other) {
+                         return std::string_view(other.mitigation) == simple.mitigation &&
+                                request_.find(other.switch_name) != nullptr;
+                       });
   }
 
   // One piece of work serves several vulnerabilities, and stays while any of them wants it.
@@ -224,7 +230,8 @@ class Predictor {
     if (given.turns_off() && name == "pti" && is(name, State::on)) {
       ignore(given.word, "pti=on overrides it");
     } else if (given.turns_off() && before == State::not_affected && name != "retpoline") {
-      after_.notes.push_back(fmt::format("{} has no {} to turn off on this CPU.", given.word, name));
+      after_.notes.push_back(
+          fmt::format("{} has no {} to turn off on this CPU.", given.word, name));
     } else if (!given.turns_off() && !name.empty() && request_.has_off("mitigations") &&
                request_.blanket_removes(name, name == "pti" ? "pti" : given.family.name)) {
       ignore(given.word, "on this kernel mitigations=off overrides it");
@@ -252,7 +259,8 @@ bool offers_ibrs(const Cpu& cpu) { return has_flag(cpu, "ibrs") || has_flag(cpu,
 
 bool ibpb_follows(const Host& host) {
   const std::string release = host.kernel.value_or("");
-  if (!is_vendor_kernel(host) || !contains(release, ".el") || contains(release, "uek")) return false;
+  if (!is_vendor_kernel(host) || !contains(release, ".el") || contains(release, "uek"))
+    return false;
   return host.knobs.contains("/sys/kernel/debug/x86/retp_enabled") ||
          host.vulnerabilities.contains("spectre_v2");
 }

@@ -60,7 +60,8 @@ usual=$(sudo grep -rlF --exclude=0-ktoll.conf "$(uname -r)" "$entries" | head -n
 wsl.exe --shutdown)sh",
      "wsl.exe --shutdown  # after taking the line out of .wslconfig",
      "WSL has no single boot: the arguments hold until you take the line out."},
-    {"", R"sh(initrd=$(ls /boot/init*-"$(uname -r)" /boot/init*-"$(uname -r)".img 2>/dev/null | head -n 1)
+    {"",
+     R"sh(initrd=$(ls /boot/init*-"$(uname -r)" /boot/init*-"$(uname -r)".img 2>/dev/null | head -n 1)
 sudo kexec -s -l "/boot/vmlinuz-$(uname -r)" --initrd="$initrd" --command-line="$line" &&
   sudo systemctl kexec)sh",
      "",
@@ -136,7 +137,8 @@ std::optional<Procedure> without_reboot(const Host& host, const PlannedBoot& boo
     procedure.restore.push_back(write_command(found->first, found->second));
   }
   if (!left.empty() || procedure.apply.empty()) return std::nullopt;
-  procedure.caution = "Writing one knob can change others: check `sudo ktoll host` after each step.";
+  procedure.caution =
+      "Writing one knob can change others: check `sudo ktoll host` after each step.";
   return procedure;
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "analysis/compare/configuration.h"
+#include "analysis/render/attribution_text.h"
 #include "analysis/render/figures.h"
 #include "analysis/render/text_layout.h"
 #include "records/text.h"
@@ -228,6 +229,9 @@ std::string comparison_text(const Comparison& comparison) {
                     paragraph(finding_sentences(comparison, side)));
     parts.push_back(
         rows_text(rows_of_side(comparison, side), comparison.baseline.label, side.label));
+  }
+  if (!comparison.attribution.empty()) {
+    parts.push_back(attribution_text(comparison.attribution, comparison.emulated));
   }
   Warnings warnings;
   for (Warning warning : comparison.warnings) {

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'attribution_text.cpp',
   'catalogue_text.cpp',
   'comparison_text.cpp',
   'capacity_text.cpp',

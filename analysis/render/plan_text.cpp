@@ -46,17 +46,19 @@ std::string knobs_text(const Plan& plan) {
             commands_text(boot.without_reboot->restore);
   }
   if (text.empty()) return text;
-  return '\n' + paragraph("This kernel can switch, and restore, with no reboot. " + caution) + '\n' +
-         text;
+  return '\n' + paragraph("This kernel can switch, and restore, with no reboot. " + caution) +
+         '\n' + text;
 }
 
 std::string exposure_text(const Plan& plan) {
   if (plan.exposures.empty()) return "";
   TextTable table({{""}, {""}, {""}});
-  for (const Exposure& exposure : plan.exposures) table.add({"", exposure.mitigation, exposure.risk});
+  for (const Exposure& exposure : plan.exposures)
+    table.add({"", exposure.mitigation, exposure.risk});
   return '\n' +
-         paragraph("Take the host out of service, with no secrets and no code that you do not "
-                   "trust. While a mitigation is off, it is open to:") +
+         paragraph(
+             "Take the host out of service, with no secrets and no code that you do not "
+             "trust. While a mitigation is off, it is open to:") +
          table.text();
 }
 
@@ -64,10 +66,11 @@ std::string reboot_text(const Plan& plan, const PlannedBoot& boot, const std::st
   if (!boot.boot_once) return "";
   const Procedure& once = *boot.boot_once;
   std::string text = '\n' + paragraph(heading) + '\n' + commands_text(once.apply) + '\n';
-  text += paragraph(fmt::format("In that boot, check `ktoll host`, and measure with `ktoll run "
-                                "--label {}`. {} Then undo it, and check that the host is protected "
-                                "again:",
-                                shell_word(boot.label), once.caution.value_or("")));
+  text +=
+      paragraph(fmt::format("In that boot, check `ktoll host`, and measure with `ktoll run "
+                            "--label {}`. {} Then undo it, and check that the host is protected "
+                            "again:",
+                            shell_word(boot.label), once.caution.value_or("")));
   return text + '\n' + commands_text(once.restore) + "sudo reboot\n" +
          commands_text({"ktoll host  # on: " + listed(plan.in_effect)});
 }
@@ -94,8 +97,10 @@ std::string plan_text(const Plan& plan) {
     for (const PlannedBoot& boot : plan.boots) {
       if (boot.ignored_switches.empty()) labels += ' ' + boot.label;
     }
-    text += "\nWith each boot's runs under its label, this gives each mitigation's share:\n\n"
-            "ktoll compare" + labels + '\n';
+    text +=
+        "\nWith each boot's runs under its label, this gives each mitigation's share:\n\n"
+        "ktoll compare" +
+        labels + '\n';
   }
   return text;
 }
@@ -137,9 +142,8 @@ std::string next_boot_text(const Host& host, const std::vector<Host>& measured) 
                          : "No mitigation that a boot could turn off shows here: see `ktoll host`.",
                      "Next: ");
   }
-  const std::string effect = next->turns_on.empty()
-                                 ? "turn off " + join_as_prose(next->turns_off)
-                                 : "turn on " + join_as_prose(next->turns_on);
+  const std::string effect = next->turns_on.empty() ? "turn off " + join_as_prose(next->turns_off)
+                                                    : "turn on " + join_as_prose(next->turns_on);
   return paragraph(fmt::format("boot once with `{}` added to the usual arguments, to {}, and run "
                                "again. `ktoll plan` prints how, and what is exposed meanwhile.",
                                next->args, effect),

@@ -17,7 +17,11 @@ void advise_on_state(const Host& host, Warnings& advice) {
                                        "arguments that work here.",
                                        join_as_prose(host.ignored_switches))});
   }
-  const auto unknown = names_in_state(host.mitigations, State::unknown);
+  auto unknown = names_in_state(host.mitigations, State::unknown);
+  // No boot of a guest changes what its hypervisor's microcode does.
+  std::erase_if(unknown, [&](const std::string& name) {
+    return contains(host.mitigations.at(name).evidence, "Dependent on hypervisor");
+  });
   if (!unknown.empty()) {
     const bool needs_root = is_vendor_kernel(host) && host.knobs.empty();
     advice.push_back(

@@ -1,4 +1,6 @@
 unit_sources += {'analysis': files(
+  'attribution_test.cpp',
+  'plan_test.cpp',
   'assumed_test.cpp',
   'explain_test.cpp',
   'observed_loss_test.cpp',

@@ -1,4 +1,6 @@
 unit_sources += {'probes': files(
+  'host_test.cpp',
+  'mitigations_test.cpp',
   'counter_plan_test.cpp',
   'counters_test.cpp',
   'mapping_test.cpp',

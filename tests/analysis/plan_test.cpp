@@ -1,0 +1,144 @@
+#include "analysis/plan/plan.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "analysis/render/plan_text.h"
+#include "records/text.h"
+#include "tests/made_up_host.h"
+
+namespace ktoll {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+PlannedBoot review(const MadeUpHost& host, const std::string& args) {
+  return review_boots(host.read(), {args}).boots.at(0);
+}
+
+std::map<std::string, PlannedBoot> by_label(const Plan& plan) {
+  std::map<std::string, PlannedBoot> boots;
+  for (const PlannedBoot& boot : plan.boots) boots[boot.label] = boot;
+  return boots;
+}
+
+TEST(Plan, SeparatesABroadwellsMitigations) {
+  std::vector<std::string> lines;
+  for (const PlannedBoot& boot : plan_boots(MadeUpHost().read()).boots) {
+    lines.push_back(boot.args + " -> " + join(boot.turns_off, " "));
+    EXPECT_THAT(boot.ignored_switches, IsEmpty());
+  }
+  EXPECT_THAT(lines,
+              ElementsAre(" -> ", "mitigations=off -> pti verw retpoline ibpb stibp rsb_fill",
+                          "nopti -> pti", "mds=off tsx_async_abort=off mmio_stale_data=off -> verw",
+                          "nospectre_v2 -> retpoline ibpb stibp rsb_fill", "nopcid -> pcid",
+                          "spectre_v2=ibrs -> retpoline"));
+}
+
+TEST(Plan, OffersIbrsOnlyWhereItWorks) {
+  const Plan no_microcode = plan_boots(MadeUpHost().flags("pti").read());
+  EXPECT_TRUE(has_warning(no_microcode.warnings, "missing_microcode"));
+  EXPECT_THAT(by_label(no_microcode).at("ibrs").turns_on, IsEmpty());
+  const Plan old = plan_boots(MadeUpHost().kernel("5.4.0").without("retbleed").read());
+  EXPECT_TRUE(has_warning(old.warnings, "no_ibrs_switch"));
+  EXPECT_FALSE(by_label(old).contains("ibrs"));
+}
+
+TEST(Plan, AKernelWithoutTheBlanketSwitchGetsAList) {
+  const PlannedBoot boot = by_label(plan_boots(early_rhel().read())).at("all-off");
+  EXPECT_EQ(boot.args, "nopti noibrs noibpb");
+  EXPECT_THAT(boot.stays_on, IsEmpty());
+}
+
+TEST(Plan, KnobsAreRestoredToWhatTheyWere) {
+  const auto boots = by_label(plan_boots(early_rhel().knob("ibrs", "2").read()));
+  const Procedure procedure = boots.at("no-ibrs").without_reboot.value();
+  EXPECT_THAT(procedure.apply, ElementsAre("echo 0 | sudo tee /sys/kernel/debug/x86/ibrs_enabled"));
+  EXPECT_THAT(procedure.restore,
+              ElementsAre("echo 2 | sudo tee /sys/kernel/debug/x86/ibrs_enabled"));
+  EXPECT_FALSE(boots.at("no-pcid").without_reboot);
+}
+
+TEST(Plan, StaysTheSameWhileItIsWorkedThrough) {
+  const Host usual = MadeUpHost().read();
+  const Host now = MadeUpHost().sysfs("meltdown", "Vulnerable").command_line("ro nopti").read();
+  const Host elsewhere = MadeUpHost().kernel("6.1.0").read();
+  const auto boots = by_label(plan_boots(now, {usual, now, now, elsewhere}));
+  EXPECT_EQ(boots.at("baseline").stored_runs, 1);
+  EXPECT_EQ(boots.at("no-pti").stored_runs, 2);
+  EXPECT_EQ(boots.at("no-verw").stored_runs, 0);
+  EXPECT_THAT(boots.at("no-verw").boot_once->apply, Contains(HasSubstr("-e nopti")));
+  EXPECT_TRUE(has_warning(plan_boots(now).warnings, "weakened_boot"));
+}
+
+TEST(Review, TheSwitchesOf2018LeaveMostOn) {
+  const PlannedBoot boot = review({}, "nopti noibrs noibpb");
+  EXPECT_THAT(boot.turns_off, ElementsAre("pti"));
+  EXPECT_THAT(boot.ignored_switches, ElementsAre("noibrs", "noibpb"));
+  EXPECT_THAT(boot.stays_on, Contains("verw"));
+}
+
+TEST(Review, BufferClearingStaysWhileAnyFileWantsIt) {
+  const PlannedBoot boot = review({}, "mds=off tsx_async_abort=off");
+  EXPECT_THAT(boot.turns_off, IsEmpty());
+  EXPECT_THAT(boot.notes, Contains(HasSubstr("without mmio_stale_data=off")));
+}
+
+TEST(Review, PtiOnTopOfAllOffDependsOnTheKernel) {
+  const auto keeps_pti = [](const char* release) {
+    return !review(MadeUpHost().kernel(release), "mitigations=off pti=on").stays_on.empty();
+  };
+  EXPECT_TRUE(keeps_pti("6.1.0"));
+  EXPECT_FALSE(keeps_pti("6.12.0"));
+  EXPECT_TRUE(keeps_pti("6.17.0"));
+}
+
+TEST(Review, AttackVectorsNeedANewKernel) {
+  const std::string args = "mitigations=auto,no_user_kernel";
+  EXPECT_THAT(review({}, args).ignored_switches, ElementsAre(args));
+  EXPECT_THAT(review(MadeUpHost().kernel("6.18.0"), args).turns_off, ElementsAre("pti"));
+}
+
+TEST(Review, RetbleedOffSwapsIbrsForRetpolines) {
+  MadeUpHost skylake;
+  skylake.sysfs("retbleed", "Mitigation: IBRS")
+      .sysfs("spectre_v2", "Mitigation: IBRS; RSB filling");
+  const PlannedBoot boot = review(skylake, "retbleed=off");
+  EXPECT_THAT(boot.turns_off, ElementsAre("ibrs"));
+  EXPECT_THAT(boot.turns_on, ElementsAre("retpoline"));
+}
+
+TEST(Review, LaterRhelAcceptsNoibpbAndDoesNothing) {
+  const MadeUpHost host = early_rhel().knob("ibrs", "0").knob("retp", "1");
+  EXPECT_THAT(review(host, "noibpb").ignored_switches, ElementsAre("noibpb"));
+}
+
+TEST(Review, BhiThatRetpolinesCoverHasNoSwitch) {
+  const MadeUpHost host =
+      MadeUpHost().sysfs("spectre_v2", "Mitigation: Retpolines; BHI: Retpoline");
+  EXPECT_THAT(review(host, "spectre_bhi=off").turns_off, IsEmpty());
+  EXPECT_THAT(review(host, "nospectre_v2").turns_off, ElementsAre("retpoline", "bhi"));
+  EXPECT_FALSE(by_label(plan_boots(host.read())).contains("no-bhi"));
+}
+
+TEST(Review, WordsAfterTwoDashesAreForInit) {
+  EXPECT_THAT(review({}, "-- mitigations=off").turns_off, IsEmpty());
+}
+
+TEST(NextBoot, NamesArgumentsThatWorkHere) {
+  const std::string text = join(
+      [](const std::string& wrapped) {
+        const auto words = split_words(wrapped);
+        return std::vector<std::string>(words.begin(), words.end());
+      }(next_boot_text(MadeUpHost().read(), {})),
+      " ");
+  EXPECT_THAT(text, HasSubstr("`mitigations=off`"));
+  EXPECT_THAT(text, HasSubstr("ignores noibrs and noibpb"));
+  EXPECT_THAT(text, HasSubstr("leaves verw"));
+}
+
+}  // namespace
+}  // namespace ktoll
