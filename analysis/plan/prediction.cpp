@@ -229,7 +229,8 @@ class Predictor {
     const State before = state_of(before_.mitigations, name);
     if (given.turns_off() && name == "pti" && is(name, State::on)) {
       ignore(given.word, "pti=on overrides it");
-    } else if (given.turns_off() && before == State::not_affected && name != "retpoline") {
+    } else if (given.turns_off() && before == State::not_affected && name != "retpoline" &&
+               !file_shows_work(before_, given.family.file)) {
       after_.notes.push_back(
           fmt::format("{} has no {} to turn off on this CPU.", given.word, name));
     } else if (!given.turns_off() && !name.empty() && request_.has_off("mitigations") &&
