@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "analysis/import/fields.h"
@@ -24,8 +25,9 @@ constexpr std::string_view label_prefix = "label:";
 // A relabelled or re-imported copy is still the same measurement.
 std::string identity_of(Run run) {
   run.label.clear();
-  std::stable_sort(run.rounds.begin(), run.rounds.end(),
-                   [](const Round& left, const Round& right) { return left.name < right.name; });
+  std::sort(run.rounds.begin(), run.rounds.end(), [](const Round& left, const Round& right) {
+    return std::tie(left.name, left.index) < std::tie(right.name, right.index);
+  });
   return json_text(run, JsonLayout::one_line);
 }
 

@@ -70,7 +70,7 @@ Figure Figure::times(double factor) const {
 }
 
 std::optional<Figure> leading_figure(std::optional<std::string_view> text) {
-  if (!text || text->empty() || !(is_digit(text->front()) || text->front() == '.')) return {};
+  if (!text || text->empty() || (!is_digit(text->front()) && text->front() != '.')) return {};
   double value = 0;
   const auto [end, error] = std::from_chars(text->begin(), text->end(), value);
   // Past this, sums and changes of unit could overflow, and no tool means it.

@@ -88,8 +88,10 @@ Warnings& warnings_of(Imported& imported) {
 }
 
 Imported result_of(std::vector<Candidate>& recognised, Prefer prefer) {
-  std::stable_partition(recognised.begin(), recognised.end(),
-                        [&](const Candidate& each) { return each.format->gives == prefer; });
+  const auto preferred =
+      std::find_if(recognised.begin(), recognised.end(),
+                   [&](const Candidate& each) { return each.format->gives == prefer; });
+  if (preferred != recognised.end()) std::iter_swap(recognised.begin(), preferred);
   const Format& format = *recognised[0].format;
   Imported imported = recognised[0].reader->result();
   if (auto* observation = std::get_if<Observation>(&imported)) observation->format = format.name;
