@@ -39,6 +39,18 @@ bool has_spread_of_rounds(const Measurements& side) {
                      [](const Sample& rounds) { return rounds.size() > 2; });
 }
 
+// One stalled round would swamp the standard deviation, though it cannot touch a figure that is
+// taken from the fastest. So the spread is at most the distance from it to the faster rounds.
+double spread_of_rounds(Sample rounds) {
+  const double deviation = standard_deviation(rounds);
+  std::sort(rounds.begin(), rounds.end());
+  rounds.resize(rounds.size() - (rounds.size() / 4));
+  double squares = 0;
+  for (const double round : rounds) squares += std::pow(round - rounds.front(), 2);
+  const double distance = std::sqrt(squares / static_cast<double>(rounds.size() - 1));
+  return distance > 0 ? std::min(deviation, distance) : deviation;
+}
+
 // A whole run drifts about as far as its rounds do, so their spread is not divided by √n.
 Estimate lone_run_estimate(const Measurements& side, bool logarithmic) {
   const Sample figures = on_scale(side.figures, logarithmic);
@@ -46,7 +58,7 @@ Estimate lone_run_estimate(const Measurements& side, bool logarithmic) {
   double degrees = 0;
   for (const Sample& rounds : side.rounds) {
     const auto own_degrees = static_cast<double>(rounds.size() - 1);
-    squares += own_degrees * std::pow(standard_deviation(on_scale(rounds, logarithmic)), 2);
+    squares += own_degrees * std::pow(spread_of_rounds(on_scale(rounds, logarithmic)), 2);
     degrees += own_degrees;
   }
   return {.value = mean(figures),
@@ -136,7 +148,10 @@ Change independent_change(Row row, const Measurements& a, const Measurements& b)
   };
   const Estimate of_a = estimate(a);
   const Estimate of_b = estimate(b);
-  const Estimate test = welch_difference(of_a, of_b);
+  Estimate test = welch_difference(of_a, of_b);
+  // If nothing changed, a benchmark is as noisy on one side as on the other, and Student's degrees
+  // of freedom are exact. Welch's, guessed from three runs, missed one doubling in five.
+  if (repeated && a.of_benchmark && row.n_a == row.n_b) test.degrees = of_a.degrees + of_b.degrees;
   double below = test.half_width();
   double above = below;
   if (logarithmic && test.standard_error > 0) {

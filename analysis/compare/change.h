@@ -16,6 +16,7 @@ struct Measurements {
   // The fresh processes behind each run, where there are any.
   std::vector<Sample> rounds;
   double resolution = 0;
+  bool of_benchmark = false;  // and not of a load generator
 };
 
 // A row whose verdict waits for the rest of the table.

@@ -63,7 +63,7 @@ struct RunMeasurements : Measurements {
 };
 
 RunMeasurements measurements_of(const RunParts& parts, const Row& row) {
-  RunMeasurements side;
+  RunMeasurements side{{.of_benchmark = true}};
   bool all_fresh = true;
   for (const RunPart& part : parts) {
     Sample values;
@@ -87,7 +87,7 @@ bool has_several_boots(const RunMeasurements& side) {
 }
 
 Measurements boots_of(const RunMeasurements& side) {
-  Measurements boots{.resolution = side.resolution};
+  Measurements boots{.resolution = side.resolution, .of_benchmark = true};
   for (const auto& boot : side.figures_by_boot) boots.figures.push_back(mean(boot.second));
   return boots;
 }

@@ -33,8 +33,10 @@ Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
     schedule.rounds = options.quick ? 16 : 32;
     schedule.round_ns = 4e6;
   } else {
-    schedule.rounds = options.quick ? 16 : 40;
-    schedule.round_ns = 2e6;
+    // The closer in time a pair's halves are, the more drift they share; below a millisecond the
+    // set-up takes the gain.
+    schedule.rounds = options.quick ? 48 : 160;
+    schedule.round_ns = 1e6;
   }
   schedule.rounds = options.rounds.value_or(schedule.rounds);
   if (!options.round_time.empty()) schedule.round_ns = parse_duration_ns(options.round_time);

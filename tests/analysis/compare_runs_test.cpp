@@ -35,6 +35,12 @@ TEST_F(CompareRuns, QuietSingleRunsResolveTenPercentAndNothingElse) {
   EXPECT_FALSE(has_warning(found.warnings, "same_state"));
 }
 
+TEST_F(CompareRuns, OneStalledRoundDoesNotHideAChange) {
+  Side stalled = side("b", 1, getpid(110));
+  stalled.runs[0].rounds[3].real_ns *= 20;
+  EXPECT_EQ(compare({side("a", 1, getpid(100)), stalled}).rows[0].verdict, Verdict::worse);
+}
+
 TEST_F(CompareRuns, IntervalsOfRatioAndDifferenceHoldTheTruth) {
   noise = 0.1;
   rounds = 1;

@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import pytest
+
+SMALL = ["--filter", "^(control/alu|syscall/getpid)$", "--rounds", 12, "--round-time", "1ms"]
+SPECULATION = {
+    "ssbd": ("Speculation_Store_Bypass", "thread vulnerable", "thread mitigated"),
+    "ibpb": ("SpeculationIndirectBranch", "conditional enabled", "conditional disabled"),
+}
+
+
+def status_fields(text):
+    return dict(line.split(":\t", 1) for line in text.splitlines() if ":\t" in line)
+
+
+@pytest.mark.parametrize("setting", SPECULATION)
+def test_speculation_settings_take_effect_or_say_why_not(ktoll, setting):
+    field, available, in_effect = SPECULATION[setting]
+    own = status_fields(Path("/proc/self/status").read_text()).get(field)
+    done = ktoll("with", setting, "--", "cat", "/proc/self/status", code=None)
+    if own == available:
+        assert status_fields(done.stdout)[field] == in_effect
+    elif done.returncode != 0:
+        assert done.returncode == 3
+        assert f"cannot switch {setting}" in done.stderr
+
+
+def test_with_passes_arguments_and_the_exit_code_on(ktoll):
+    script = 'printf "%s|" "$@"; exit 7'
+    done = ktoll(
+        "with", "none", "--", "sh", "-c", script, "sh", "--json", "[a,b]", "", "--", code=7
+    )
+    assert done.stdout == "--json|[a,b]||--|"
+    assert "no-such-program" in ktoll.refuses("with", "none", "--", "no-such-program", code=3)
+
+
+def test_a_toll_adds_a_filter_and_no_mitigation(ktoll):
+    plain, tolled = (
+        status_fields(ktoll("with", setting, "--", "cat", "/proc/self/status").stdout)
+        for setting in ("none", "toll=5us")
+    )
+    assert (tolled["Seccomp"], tolled["NoNewPrivs"]) == ("2", "1")
+    for field, _, _ in SPECULATION.values():
+        assert tolled.get(field) == plain.get(field)
+
+
+@pytest.mark.parametrize("toll", ["1ns", "5ms"])
+def test_a_toll_out_of_reach_is_refused(ktoll, toll):
+    assert "out of reach" in ktoll.refuses("with", f"toll={toll}", "--", "true")
+
+
+def test_an_inherited_toll_is_recorded(ktoll):
+    done = ktoll("with", "toll=5us", "--", ktoll.program, "run", "--json", *SMALL, "-o", "run.json")
+    setting = json.loads(done.stdout)["ktoll"]["setting"]
+    assert setting["toll_ns"] == 5000
+    assert setting["toll_reached_ns"] > 0
+
+
+def test_ab_finds_a_large_toll_and_compare_sees_the_pairs(ktoll):
+    found = ktoll.json("ab", "none", "toll=10us", *SMALL, "-o", "pair")
+    [row] = [r for r in found["rows"] if (r["name"], r["metric"]) == ("syscall/getpid", "time")]
+    assert (row["basis"], row["verdict"], row["n_a"]) == ("paired", "worse", 12)
+    assert row["ratio"] > 2
+    assert found["changed"] == ["toll"]
+    assert ktoll.json("compare", "pair/a.json", "pair/b.json")["rows"] == found["rows"]
+
+    gate = ["--fail-over", "50%"]
+    assert "syscall/getpid" in ktoll("compare", "pair/a.json", "pair/b.json", *gate, code=1).stderr
+    ktoll("compare", "pair/b.json", "pair/a.json", *gate)
+    assert "5%" in ktoll.refuses("compare", "pair/a.json", "pair/b.json", "--fail-over", "5")
+
+
+def test_a_gate_with_only_controls_has_nothing_to_test(ktoll):
+    arguments = ["--filter", "control/alu", "--rounds", 3, "-o", "pair", "--fail-over", "5%"]
+    assert "nothing to test" in ktoll("ab", "none", "none", *arguments, code=2).stderr
