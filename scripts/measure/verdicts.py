@@ -136,10 +136,8 @@ def measure_pairs(build: Path, folder: Path, count: int) -> None:
             print(refusal.stderr.strip())
             continue
         for row in found:
-            interval = f"{row['delta_low']:+.1f} to {row['delta_high']:+.1f}"
-            print(
-                f"{setting} {row['name']}: {row['a']:.1f} ns {row['delta']:+.1f} ({interval}) {row['verdict']}"
-            )
+            change = f"{row['delta']:+.1f} ({row['delta_low']:+.1f} to {row['delta_high']:+.1f})"
+            print(f"{setting} {row['name']}: {row['a']:.1f} ns {change} {row['verdict']}")
 
 
 def main() -> None:
