@@ -86,22 +86,24 @@ def report(name: str, trials: dict[str, list[Trial]]) -> None:
     fastest = {tool: min(each.ns_a_call for each in tried) for tool, tried in trials.items()}
     added = {tool: ns - fastest["none"] for tool, ns in fastest.items()}
     for tool, tried in trials.items():
-        errors = [f"{each.count_error:+.1%}" for each in tried if each.count_error is not None]
+        errors = [each.count_error for each in tried if each.count_error is not None]
+        spread = f"{min(errors):+.1%} to {max(errors):+.1%}" if errors else ""
         share = f"{added[tool] / added['perf stat']:.0%}"
         cost = f"{added[tool]:>+9.1f}{share:>14}" if tool != "none" else ""
-        print(f"{name:<11}{tool:<17}{fastest[tool]:>9.1f}{cost}  {' '.join(errors)}".rstrip())
+        print(f"{name:<11}{tool:<17}{fastest[tool]:>9.1f}{cost}  {spread}".rstrip())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--load", action="append", choices=[*CALLS_A_ROUND, BYSTANDER])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=2, help="of each trial")
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--seconds", type=float, default=0.25, help="of each trial")
+    parser.add_argument("--exact", action="store_true", help="measure that mode too")
     options = parser.parse_args()
-    print(f"{'load':<11}{'tool':<17}ns a call    added  of perf stat  error of each round's count")
+    print(f"{'load':<11}{'tool':<17}ns a call    added  of perf stat  error of the count")
     for name in options.load or ["getpid", "mix", "pipe", BYSTANDER]:
         rounds = rounds_lasting(name, options.seconds)
-        tools = ["none", "perf stat", "profile", "profile --exact"]
+        tools = ["none", "perf stat", "profile"] + ["profile --exact"] * options.exact
         trials: dict[str, list[Trial]] = {tool: [] for tool in tools}
         for _ in range(options.rounds):
             for tool in tools:

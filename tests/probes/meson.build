@@ -5,4 +5,5 @@ unit_sources += {'probes': files(
   'counters_test.cpp',
   'mapping_test.cpp',
   'child_test.cpp',
+  'profile_test.cpp',
 )}

@@ -1,0 +1,205 @@
+#include <gmock/gmock.h>
+#include <linux/perf_event.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <random>
+
+#include "probes/os/child.h"
+#include "probes/profile/cpu_meter.h"
+#include "probes/profile/findings.h"
+#include "probes/profile/live_directory.h"
+#include "probes/profile/pmu_sampler.h"
+
+namespace ktoll {
+namespace {
+
+using namespace count_key;
+
+constexpr pid_t server = 10, backend = 11, client = 20, kworker = 30, idle = 0;
+
+class FakeDirectory : public Directory {
+  Party party_of(pid_t pid) override {
+    if (pid == server || pid == backend) return Party::target;
+    return pid == idle ? Party::idle : pid == kworker ? Party::kernel : Party::stranger;
+  }
+  void note_fork(pid_t /*parent*/, pid_t /*child*/) override {}
+  void note_exec(pid_t /*pid*/) override {}
+  std::string_view transport_of(pid_t /*pid*/, long /*descriptor*/) override {
+    return transfers_tcp;
+  }
+};
+
+Tally tally_of(const std::vector<TraceRecord>& records, CpuWindow counted, double period = 1) {
+  FakeDirectory directory;
+  return Ledger(directory).enter_window(records, {{0, counted}}, period);
+}
+
+// Each runs for a second on one CPU.
+Tally schedule(const std::vector<pid_t>& turns) {
+  std::vector<TraceRecord> records;
+  records.reserve(turns.size());
+  double clock = 0;
+  for (const pid_t pid : turns) {
+    records.push_back({.kind = TraceRecord::leaves_cpu, .pid = pid, .window_clock = ++clock});
+  }
+  return tally_of(records, {0, clock});
+}
+
+TEST(Ledger, IdleAndKernelThreadsChangeNoAddressSpace) {
+  const Tally tally = schedule({server, idle, server, kworker, server, server});
+  EXPECT_EQ(tally.of(switches_to_idle), 1);
+  EXPECT_EQ(tally.of(switches_to_kernel), 1);
+  EXPECT_EQ(tally.of(switches_to_thread), 1);
+  EXPECT_EQ(tally.of(address_space_switches_in) + tally.of(address_space_switches_out), 0);
+  EXPECT_EQ(tally.of(tally_key::seconds), 4);
+}
+
+TEST(Ledger, AChangeAcrossIdleCountsOnce) {
+  const Tally tally = schedule({server, idle, client, idle, server, backend});
+  EXPECT_EQ(tally.of(switches_to_process), 1);
+  EXPECT_EQ(tally.of(address_space_switches_out), 1);
+  EXPECT_EQ(tally.of(address_space_switches_in), 2);
+}
+
+TEST(Ledger, SharesOutTheCallsAfterTheLastSample) {
+  const Tally tally = tally_of({{.kind = TraceRecord::call, .pid = client, .number = SYS_read},
+                                {.kind = TraceRecord::call, .pid = server, .number = SYS_read}},
+                               {0, 1, 26}, 10);
+  EXPECT_DOUBLE_EQ(tally.of(syscalls), 13);
+  EXPECT_DOUBLE_EQ(tally.of(transfers_tcp), 13);
+}
+
+Tallies repeated(const Tally& window, int times) {
+  Tallies windows;
+  while (times-- > 0) windows.add(window);
+  return windows;
+}
+
+TEST(Scaling, TimeIsTakenWithoutTracing) {
+  // A call takes 100 ns, and 160 ns in the ten windows of 16 ms.
+  Tally window{{{syscalls, 1e5}, {tally_key::seconds, 0.016}}};
+  window.charge_overhead(60e-9);
+  EXPECT_NEAR(scale_up(repeated(window, 10), syscalls, {1.16})->value, 11e6, 1);
+}
+
+TEST(Scaling, PrefersAReferenceUnlessItIsAbsurd) {
+  Tally window{{{syscalls, 300}, {reads_and_writes, 200}, {tally_key::seconds, 0.01}}};
+  window.charge_overhead(1e-6);
+  const Tallies windows = repeated(window, 10);
+  EXPECT_DOUBLE_EQ(scale_up(windows, syscalls, {1, {}, 24'000})->value, 36'000);
+  EXPECT_NEAR(scale_up(windows, syscalls, {1, {}, 5})->value, 30'835, 1);
+}
+
+TEST(Scaling, MergingWindowsLosesNothing) {
+  EXPECT_EQ(repeated({{{syscalls, 1}}}, 1001).sum().of(syscalls), 1001);
+}
+
+TEST(Scaling, TheMarginHoldsTheTruthNineteenTimesInTwenty) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> calls(100, 10);
+  int held = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    Tallies windows;
+    for (int window = 0; window < 8; ++window) {
+      windows.add({{{syscalls, calls(random)}, {context_switches, 1}}});
+    }
+    const Scaled ratio = *windows.ratio(syscalls, context_switches);
+    held += std::abs(ratio.value - 100) <= ratio.margin * ratio.value ? 1 : 0;
+  }
+  EXPECT_NEAR(held, 380, 12);
+}
+
+TEST(CodeSamples, EstimatesTheLinesThatItDidNotSee) {
+  std::mt19937 random(1);
+  CodeSamples samples;
+  for (int sample = 0; sample < 2000; ++sample) samples.add(random() % (std::uint64_t{4096} * 64));
+  const CodeFootprint code = *samples.footprint();
+  EXPECT_LT(code.lines_seen, 1700);
+  EXPECT_NEAR(code.lines, 4096, 600);
+  EXPECT_EQ(code.pages, 64);
+}
+
+TEST(ProcFiles, ANameMayLookLikeFields) {
+  const std::string text = "7 (a) Z 1 (b) S 3 0 0 0 0 0 11 12 13 14 0 0 0 0 20 0 5 0 0 0 0";
+  const ProcessStat stat = *parse_process_stat(text);
+  EXPECT_EQ(stat.name, "a) Z 1 (b");
+  EXPECT_EQ(stat.parent, 3);
+  EXPECT_EQ(stat.reaped_major_faults, 14);
+  EXPECT_EQ(stat.threads, 5);
+  for (std::size_t cut = 0; cut < text.size(); ++cut) {
+    EXPECT_FALSE(parse_process_stat(text.substr(0, cut)));
+  }
+}
+
+TEST(ProcFiles, SmapsTellsCodeFromDataAndCountsHugetlbfs) {
+  const MemoryFootprint memory = parse_smaps(
+      "1000-9000 r-xp 0 0:0 1 /x\nRss: 12 kB\nReferenced: 8 kB\nVmFlags: rd ex\n"
+      "a000-b000 rw-s 0 0:0 2 /x\nRss: 0 kB\nReferenced: 0 kB\nShared_Hugetlb: 2048 kB");
+  EXPECT_EQ(memory.code_referenced_bytes, 8 * 1024);
+  EXPECT_EQ(memory.huge_bytes, 2048 * 1024);
+  EXPECT_EQ(memory.resident_bytes, 2060 * 1024);
+}
+
+TEST(ProcFiles, InterruptsFollowTheColumnsOfOnlineCpus) {
+  const CpuLoads loads = parse_cpu_loads(
+      "cpu 9 9 9 9\ncpu0 1 0 0 0\ncpu2 1 2 3 4 5 6 7 8",
+      "CPU0 CPU2\n 24: 1 2 IO-APIC\nCAL: 10 20 Function call\nTLB: 3 4 TLB shootdowns\nERR: 99");
+  EXPECT_EQ(loads.at(2).busy, 19);
+  EXPECT_EQ(loads.at(2).interrupts, 22);
+  EXPECT_EQ(loads.at(2).tlb_shootdowns, 4);
+}
+
+TEST(ProcFiles, OnlyAThreadsOwnChoiceIsASetting) {
+  const auto setting = [](const char* status) {
+    return name_of(setting_of(parse_speculation(status), {}));
+  };
+  EXPECT_EQ(setting("Speculation_Store_Bypass:\tthread force mitigated\n"
+                    "SpeculationIndirectBranch:\tconditional disabled"),
+            "ibpb,ssbd");
+  EXPECT_EQ(setting("Speculation_Store_Bypass:\tglobally mitigated\n"
+                    "SpeculationIndirectBranch:\talways disabled"),
+            "none");
+}
+
+TEST(Transport, IsReadOffTheDescriptor) {
+  const Pipe pipe;
+  const Descriptor tcp(::socket(AF_INET, SOCK_STREAM, 0));
+  const Descriptor local(::socket(AF_UNIX, SOCK_STREAM, 0));
+  EXPECT_EQ(read_transport(::getpid(), pipe.reader.get()), transfers_pipe);
+  EXPECT_EQ(read_transport(::getpid(), tcp.get()), transfers_tcp);
+  EXPECT_EQ(read_transport(::getpid(), local.get()), transfers_unix);
+  EXPECT_FALSE(read_transport(::getpid(), -1));
+}
+
+// The CPU clock stands in for a hardware counter: it counts a thousand million in each second.
+TEST(PmuSampler, ScalesToTheProfilesCpuTime) {
+  EventCode clock = software_event(PERF_COUNT_SW_CPU_CLOCK);
+  clock.kernel = false;
+  const Child spinner({.arguments = {"sh", "-c", "while :; do :; done"}});
+  PmuSampler sampler({{cycles, clock}});
+  sampler.sample({spinner.pid()}, 0.1);
+  Profile profile{.cpu_seconds = 2};
+  sampler.add_to(profile);
+  if (!profile.count(cycles)) GTEST_SKIP() << "perf events are not allowed here";
+  EXPECT_NEAR(*profile.count(cycles), 2e9, 0.2e9);
+}
+
+TEST(CpuMeter, KeepsWhatAnEndedChildUsed) {
+  Pipe input;
+  Pipe output;
+  // The limit ends the child after one second of CPU time, however busy the machine is.
+  const Child shell(
+      {.arguments = {"sh", "-c", "read x; (ulimit -t 1; while :; do :; done); echo; read x"},
+       .input = input.reader.get(),
+       .output = output.writer.get()});
+  CpuMeter meter(shell.pid());
+  input.writer.write_all("\n");
+  ASSERT_TRUE(LineReader(std::move(output.reader)).next(120));
+  EXPECT_NEAR(meter.seconds(), 1, 0.3);
+}
+
+}  // namespace
+}  // namespace ktoll
