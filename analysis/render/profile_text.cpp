@@ -64,7 +64,8 @@ std::string margin_text(double margin) { return margin < 1 ? percent(margin) : "
 std::string bytes_text(double bytes) {
   std::size_t unit = 0;
   constexpr const char* units[] = {"KiB", "MiB", "GiB", "TiB"};
-  for (bytes /= 1024; bytes >= 1024 && unit < 3; bytes /= 1024) ++unit;
+  bytes /= 1024;
+  for (; unit < 3 && bytes >= 1024; ++unit) bytes /= 1024;
   return significant(bytes) + " " + units[unit];
 }
 

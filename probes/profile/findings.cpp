@@ -68,7 +68,7 @@ std::string tracing_obstacle(const Traced& traced, const PerfAccess& access) {
     return "Tracing needs root: run the same command with sudo, as in: sudo ktoll profile --pid "
            "PID.";
   }
-  const std::string known = permission_obstacle(access) + tracepoint_obstacle(access);
+  std::string known = permission_obstacle(access) + tracepoint_obstacle(access);
   if (!known.empty()) return known;
   if (traced.refusal != 0)
     return with_cause("The kernel refused perf_event_open", traced.refusal) + ".";

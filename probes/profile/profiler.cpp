@@ -19,8 +19,10 @@ namespace {
 void wait_until(const std::function<bool()>& done, double seconds) {
   const double began = monotonic_seconds();
   try {
-    for (double waited = 0; waited < seconds && !done(); waited = monotonic_seconds() - began) {
+    double waited = 0;
+    while (waited < seconds && !done()) {
       sleep_for_seconds(std::min(std::clamp(waited / 100, 0.0005, 0.1), seconds - waited));
+      waited = monotonic_seconds() - began;
     }
   } catch (const Interrupted&) {
     forget_interrupt();

@@ -233,8 +233,8 @@ std::vector<TraceRecord> SampleStream::drain() {
     cpu.clock_ring.drain(cpu.number, records);
     cpu.window_ring.drain(cpu.number, records);
   }
-  std::stable_sort(records.begin(), records.end(),
-                   [](const auto& left, const auto& right) { return left.ns < right.ns; });
+  std::sort(records.begin(), records.end(),
+            [](const auto& left, const auto& right) { return left.ns < right.ns; });
   return records;
 }
 
