@@ -27,7 +27,7 @@ class BundleFilesCommand : public Command {
   std::vector<std::string> library_folders_;
 };
 
-const CommandRegistration<BundleFilesCommand> registration{{
+const CommandRegistration<BundleFilesCommand> bundle_files_command{{
     .name = "bundle-files",
     .summary = "Print a build's architecture, then each file that scripts/bundle must copy",
     .example = "ktoll bundle-files build",

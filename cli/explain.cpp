@@ -162,7 +162,7 @@ class Explain : public Command {
   ResultsFolder results_;
 };
 
-const CommandRegistration<Explain> registration{{
+const CommandRegistration<Explain> explain_command{{
     .name = "explain",
     .rank = 110,
     .summary = "Predict what the mitigations cost a workload, term by term",

@@ -15,7 +15,7 @@ class GuestInitCommand : public Command {
   std::vector<std::string> unused_;
 };
 
-const CommandRegistration<GuestInitCommand> registration{{
+const CommandRegistration<GuestInitCommand> guest_init_command{{
     .name = "guest-init",
     .summary = "Be the first process of a guest that 'ktoll vm' boots",
     .example = "#!/bin/ktoll guest-init",

@@ -26,7 +26,7 @@ class HostCommand : public Command {
   bool anonymous_ = false;
 };
 
-const CommandRegistration<HostCommand> registration{{
+const CommandRegistration<HostCommand> host_command{{
     .name = "host",
     .rank = 25,
     .summary = "Show this host and the mitigations in effect, with the evidence",

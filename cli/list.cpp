@@ -22,7 +22,7 @@ class ListCommand : public Command {
   SuiteOptions options_;
 };
 
-const CommandRegistration<ListCommand> registration{{
+const CommandRegistration<ListCommand> list_command{{
     .name = "list",
     .rank = 20,
     .summary = "List the benchmarks: what one operation is, and which mitigations it should feel",

@@ -42,7 +42,7 @@ class PlanCommand : public Command {
   ResultsFolder results_;
 };
 
-const CommandRegistration<PlanCommand> registration{{
+const CommandRegistration<PlanCommand> plan_command{{
     .name = "plan",
     .rank = 70,
     .summary = "List the boots that measure one mitigation at a time on this host",

@@ -76,7 +76,7 @@ class ProfileCommand : public Command {
   ProfileOptions options_;
 };
 
-const CommandRegistration<ProfileCommand> registration{{
+const CommandRegistration<ProfileCommand> profile_command{{
     .name = "profile",
     .rank = 70,
     .summary = "Count what a workload asks of the kernel",

@@ -109,7 +109,7 @@ class VmCommand : public Command {
   Arguments command_;
 };
 
-const CommandRegistration<VmCommand> registration{{
+const CommandRegistration<VmCommand> vm_command{{
     .name = "vm",
     .rank = 80,
     .summary = "Boot a guest with each list of kernel arguments, measure inside, and compare",

@@ -13,33 +13,33 @@ namespace ktoll {
 namespace {
 
 // By column, in lower case: operation, takes(s), count, ops, avg(us), 99th(us), …
-using Row = std::map<std::string, std::string>;
+using GoYcsbRow = std::map<std::string, std::string>;
 
 struct Summary {
   std::map<std::string, std::string> properties;
-  std::map<std::string, Row> rows;  // by operation
+  std::map<std::string, GoYcsbRow> rows;  // by operation
 };
 
-std::optional<Figure> figure_in(const Row& row, const std::string& column) {
+std::optional<Figure> figure_in(const GoYcsbRow& row, const std::string& column) {
   return row.contains(column) ? leading_figure(row.at(column)) : std::nullopt;
 }
 
-double number_in(const Row& row, const std::string& column) {
+double number_in(const GoYcsbRow& row, const std::string& column) {
   if (const auto figure = figure_in(row, column)) return figure->value;
   throw BadInput("go-ycsb's " + row.at("operation").substr(0, 40) + " row has no " + column);
 }
 
 // "READ   - Takes(s): 16.7, Count: 150112, …"
-Row plain_row(std::string_view text) {
+GoYcsbRow plain_row(std::string_view text) {
   const auto name = split_words(before(text, "- Takes(s)"));
-  Row row{{"operation", name.empty() ? "" : std::string(name.back())}};
+  GoYcsbRow row{{"operation", name.empty() ? "" : std::string(name.back())}};
   for (const auto field : split(text.substr(text.find("Takes(s)")), ", ")) {
     row[lower_case(before(field, ":"))] = after(field, ":").value_or("");
   }
   return row;
 }
 
-void put_latencies(ObservedRun& run, const std::string& operation, const Row& row) {
+void put_latencies(ObservedRun& run, const std::string& operation, const GoYcsbRow& row) {
   std::map<std::string, Figure> percentiles;
   for (const auto& [column, text] : row) {
     const auto unit = microseconds_in(before(after(column, "(").value_or(""), ")"));
@@ -160,7 +160,7 @@ class GoYcsbReader : public Reader {
     }
   }
 
-  bool take_row(Row row) {
+  bool take_row(GoYcsbRow row) {
     std::string operation = lower_case(row["operation"]);
     if (operation.starts_with("read_modify_write")) operation.replace(0, 17, "read-modify-write");
     // A row that comes again after the final ones is the next run's first.
@@ -174,7 +174,7 @@ class GoYcsbReader : public Reader {
     for (auto start = list.find('{'); start != std::string_view::npos; start = list.find('{')) {
       list.remove_prefix(start);
       const std::string_view object = list.substr(0, before(list, "}").size() + 1);
-      Row row;
+      GoYcsbRow row;
       for (const auto& [key, value] : json_members(object)) row[lower_case(key)] = value;
       take_row(row);
       list.remove_prefix(object.size());
@@ -189,7 +189,7 @@ class GoYcsbReader : public Reader {
       return true;
     }
     if (cells.size() != columns_.size()) return false;
-    Row row;
+    GoYcsbRow row;
     for (std::size_t column = 0; column < cells.size(); ++column)
       row[columns_[column]] = trim(cells[column]);
     return figure_in(row, "count") && take_row(row);

@@ -9,8 +9,6 @@
 namespace ktoll {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // With both quotes; all of the text where the string is never closed.
 std::size_t string_length(std::string_view text) {
   for (std::size_t at = 1; at < text.size(); ++at) {
@@ -31,7 +29,7 @@ std::size_t stray_length(std::string_view text) {
   const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   const std::string_view rest = trim(line.substr(1));
   const auto continues_with = [&](std::string_view letters) {
-    return rest.empty() || letters.find(rest[0]) != npos;
+    return rest.empty() || letters.find(rest[0]) != std::string_view::npos;
   };
   const bool is_json = (text[0] == '{' && continues_with("\"}")) ||
                        (text[0] == ']' && continues_with(",}")) ||
@@ -45,9 +43,9 @@ std::size_t stray_length(std::string_view text) {
 
 std::size_t find_benchmark_document(std::string_view text) {
   const auto key = text.find("\"context\": {");
-  if (key == npos) return npos;
+  if (key == std::string_view::npos) return std::string_view::npos;
   const auto brace = text.substr(0, key).find_last_not_of(" \r\n");
-  return brace != npos && text[brace] == '{' ? brace : npos;
+  return brace != std::string_view::npos && text[brace] == '{' ? brace : std::string_view::npos;
 }
 
 std::string as_strict_json(std::string_view text) {
@@ -58,7 +56,7 @@ std::string as_strict_json(std::string_view text) {
     text.remove_prefix(length);
   };
   const std::size_t start = find_benchmark_document(text.substr(0, std::size_t{1} << 16U));
-  const bool from_library = start != npos;
+  const bool from_library = start != std::string_view::npos;
   if (from_library) blank(start);
   int depth = 0;
   bool among_rows = false;

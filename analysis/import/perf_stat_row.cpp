@@ -12,8 +12,6 @@
 namespace ktoll {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 const std::map<std::string_view, std::string_view> event_keys{
     {"raw_syscalls:sys_enter", count_key::syscalls},
     {"context-switches", count_key::context_switches},
@@ -52,11 +50,12 @@ std::optional<PerfRow> row_for_event(std::string_view event) {
     event = parts[1];
     modifiers = parts[2];
   }
-  if (const auto colon = event.rfind(':'); !key_of(event) && colon != npos) {
+  if (const auto colon = event.rfind(':'); !key_of(event) && colon != std::string_view::npos) {
     modifiers += event.substr(colon + 1);
     event = event.substr(0, colon);
   }
-  if (!key_of(event) || modifiers.find_first_not_of("ukhIGHpPSDWeb") != npos) return std::nullopt;
+  if (!key_of(event) || modifiers.find_first_not_of("ukhIGHpPSDWeb") != std::string_view::npos)
+    return std::nullopt;
   row.key = *key_of(event);
   const bool user = contains(modifiers, "u");
   // Switches happen in the kernel and nearly all faults in user code. Clocks ignore the mode.
@@ -68,7 +67,7 @@ std::optional<PerfRow> row_for_event(std::string_view event) {
 }
 
 bool is_digits(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == npos;
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 // With the marks of any locale, of which those outside ASCII are spaces.
@@ -76,14 +75,16 @@ bool is_number_part(std::string_view word) {
   return is_digits(word.substr(0, 1)) &&
          std::all_of(word.begin(), word.end(), [](unsigned char letter) {
            return letter >= 0x80 ||
-                  std::string_view("0123456789.,'").find(static_cast<char>(letter)) != npos;
+                  std::string_view("0123456789.,'").find(static_cast<char>(letter)) !=
+                      std::string_view::npos;
          });
 }
 
 // "1.001093212", with a point in every locale.
 std::optional<double> timestamp_in(std::string_view word) {
   const auto point = word.find('.');
-  return point != npos && word.size() - point == 10 ? leading_number(word) : std::nullopt;
+  return point != std::string_view::npos && word.size() - point == 10 ? leading_number(word)
+                                                                      : std::nullopt;
 }
 
 // perf prints two or six decimals or none, so a lone mark before three digits groups thousands.
@@ -107,11 +108,11 @@ void put_running(PerfRow& row, std::string_view percent) {
 // S0, S0-D0-C1 and N0 are followed by their number of CPUs.
 bool is_cpu_group(std::string_view word) {
   return word.find_first_of("SN") == 0 && is_digits(word.substr(1, 1)) &&
-         word.find_first_not_of("SNDCLI0123456789-") == npos;
+         word.find_first_not_of("SNDCLI0123456789-") == std::string_view::npos;
 }
 
 // [time] [part] count [unit] event [cgroup] # metric (running%)
-std::optional<PerfRow> plain_row(std::string_view line) {
+std::optional<PerfRow> plain_perf_row(std::string_view line) {
   const auto words = split_words(before(before(line, " #"), " ("));
   std::size_t event = 1;
   while (event < words.size() && !row_for_event(words[event])) ++event;
@@ -215,10 +216,10 @@ std::optional<PerfRow> perf_row_in(std::string_view line) {
     return contains(line, "\"counter-value\"") ? json_row(line) : std::nullopt;
   if (line.starts_with('#') || line.size() > 1000 || !may_name_event(line)) return std::nullopt;
   for (const char separator : {';', '\t', '|', ','}) {
-    if (line.find(separator) == npos) continue;
+    if (line.find(separator) == std::string_view::npos) continue;
     if (auto row = csv_row(line, separator)) return row;
   }
-  return plain_row(line);
+  return plain_perf_row(line);
 }
 
 }  // namespace ktoll

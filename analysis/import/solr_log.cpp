@@ -12,13 +12,13 @@
 namespace ktoll {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view params_label = " params={";
 // Paths come from clients, so a log can hold any number of them.
 constexpr std::size_t max_handlers = 100;
 
 bool has_parameter(std::string_view params, std::string_view parameter) {
-  for (auto at = params.find(parameter); at != npos; at = params.find(parameter, at + 1)) {
+  for (auto at = params.find(parameter); at != std::string_view::npos;
+       at = params.find(parameter, at + 1)) {
     if (at == 0 || params[at - 1] == '&') return true;
   }
   return false;
@@ -80,14 +80,16 @@ class SolrLogReader : public Reader {
  private:
   bool take_message(std::string_view text) {
     const auto params_at = text.find(params_label);
-    const auto path_at = params_at == npos ? npos : text.rfind("path=", params_at);
-    if (path_at == npos) return false;
+    const auto path_at = params_at == std::string_view::npos ? std::string_view::npos
+                                                             : text.rfind("path=", params_at);
+    if (path_at == std::string_view::npos) return false;
     const std::string_view path = before(text.substr(path_at + 5), " ");
     const std::string_view rest = text.substr(params_at + params_label.size());
     // The parameters can hold braces and any name, so the fields are found from the end.
     const auto time_at = rest.rfind(" QTime=");
-    const auto params_end = time_at == npos ? npos : rest.rfind('}', time_at);
-    if (params_end == npos) return true;
+    const auto params_end =
+        time_at == std::string_view::npos ? std::string_view::npos : rest.rfind('}', time_at);
+    if (params_end == std::string_view::npos) return true;
     const auto milliseconds = leading_number(rest.substr(time_at + 7));
     if (!milliseconds || !is_from_client(text.substr(0, path_at), path, rest.substr(0, params_end)))
       return true;

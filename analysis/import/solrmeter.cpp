@@ -9,17 +9,17 @@
 namespace ktoll {
 namespace {
 
-using Summary = std::map<std::string, double>;
+using MeterSummary = std::map<std::string, double>;
 
 constexpr std::array<std::string_view, 5> labels{"total queries", "total client time",
                                                  "total errors", "average client time",
                                                  "actual query rate"};
 
-std::optional<double> value_in(const Summary& summary, const std::string& label) {
+std::optional<double> value_in(const MeterSummary& summary, const std::string& label) {
   return summary.contains(label) ? std::optional(summary.at(label)) : std::nullopt;
 }
 
-ObservedRun run_of(const Summary& summary) {
+ObservedRun run_of(const MeterSummary& summary) {
   // SolrMeter sends queries at a rate that the user sets.
   ObservedRun run{
       .name = "query", .failed_ops = value_in(summary, "total errors"), .throttled = true};
@@ -61,12 +61,12 @@ class SolrMeterReader : public Reader {
           "summary");
     }
     Observation observation;
-    for (const Summary& summary : summaries_) observation.runs.push_back(run_of(summary));
+    for (const MeterSummary& summary : summaries_) observation.runs.push_back(run_of(summary));
     return observation;
   }
 
  private:
-  std::vector<Summary> summaries_;
+  std::vector<MeterSummary> summaries_;
 };
 
 }  // namespace

@@ -14,12 +14,12 @@ namespace {
 
 using namespace count_key;
 
-struct Row {
+struct CountRow {
   const char* key;
   std::string_view title;  // indented for a part of the row above, which is left out where it is 0
 };
 
-constexpr Row rows[] = {
+constexpr CountRow rows[] = {
     {syscalls, "system calls"},
     {syscalls_read_write, "  read and write"},
     {syscalls_network, "  network"},
@@ -47,7 +47,7 @@ constexpr Row rows[] = {
     {branch_misses, "  mispredicted"},
 };
 
-constexpr Row transports[] = {
+constexpr CountRow transports[] = {
     {transfers_tcp, "TCP"},           {transfers_udp, "UDP"},
     {transfers_unix, "Unix sockets"}, {transfers_pipe, "pipes"},
     {transfers_file, "files"},        {transfers_other, "other or since closed"},
@@ -95,7 +95,7 @@ std::string counts_table(const Profile& profile) {
   if (by_operation) columns.push_back({"an operation", Align::right});
   if (!profile.uncertainty.empty()) columns.push_back({"± (95%)", Align::right});
   TextTable table(columns);
-  for (const Row& row : rows) {
+  for (const CountRow& row : rows) {
     const auto count = profile.count(row.key);
     if (!count || (*count == 0 && row.title.starts_with(' '))) continue;
     // It only stands in for the calls.
@@ -134,7 +134,7 @@ Clauses commonest_calls(const Profile& profile) {
 
 Clauses transport_shares(const Profile& profile) {
   std::vector<std::pair<double, std::string>> parts;
-  for (const Row& row : transports)
+  for (const CountRow& row : transports)
     parts.emplace_back(profile.count(row.key).value_or(0), row.title);
   return shares(parts);
 }

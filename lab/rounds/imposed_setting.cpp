@@ -10,8 +10,8 @@ namespace ktoll {
 ImposedSetting::ImposedSetting(const Setting& wanted) : setting_(inherited_toll()) {
   setting_.ibpb = wanted.ibpb;
   setting_.ssbd = wanted.ssbd;
-  if (wanted.ibpb) require_speculation_control(Speculation::indirect_branch);
-  if (wanted.ssbd) require_speculation_control(Speculation::store_bypass);
+  if (wanted.ibpb) require_speculation_control(SpeculationKind::indirect_branch);
+  if (wanted.ssbd) require_speculation_control(SpeculationKind::store_bypass);
   if (!wanted.ibpb && !wanted.ssbd && !wanted.toll_ns) return;
   // Under the rest of the setting, since SSBD changes what a filter costs.
   const Toll reached = value_from_child([&] {
@@ -25,8 +25,8 @@ ImposedSetting::ImposedSetting(const Setting& wanted) : setting_(inherited_toll(
 }
 
 void ImposedSetting::impose() const {
-  if (setting_.ibpb) restrict_speculation(Speculation::indirect_branch);
-  if (setting_.ssbd) restrict_speculation(Speculation::store_bypass);
+  if (setting_.ibpb) restrict_speculation(SpeculationKind::indirect_branch);
+  if (setting_.ssbd) restrict_speculation(SpeculationKind::store_bypass);
   if (!toll_steps_) return;
   install_toll(*toll_steps_);
   announce_toll(*setting_.toll_ns, *setting_.toll_reached_ns);

@@ -16,8 +16,8 @@ struct SpeculationControl {
   const char* boot_argument;
 };
 
-SpeculationControl control_of(Speculation kind) {
-  if (kind == Speculation::store_bypass) {
+SpeculationControl control_of(SpeculationKind kind) {
+  if (kind == SpeculationKind::store_bypass) {
     return {PR_SPEC_STORE_BYPASS, "ssbd", "spec_store_bypass_disable=prctl"};
   }
   return {PR_SPEC_INDIRECT_BRANCH, "ibpb", "spectre_v2_user=prctl"};
@@ -29,11 +29,11 @@ bool has_bit(int state, unsigned long bits) {
 
 }  // namespace
 
-int speculation_state(Speculation kind) {
+int speculation_state(SpeculationKind kind) {
   return ::prctl(PR_GET_SPECULATION_CTRL, control_of(kind).which, 0UL, 0UL, 0UL);
 }
 
-void require_speculation_control(Speculation kind) {
+void require_speculation_control(SpeculationKind kind) {
   const SpeculationControl control = control_of(kind);
   const int state = speculation_state(kind);
   if (state > 0 && has_bit(state, PR_SPEC_PRCTL)) return;
@@ -51,7 +51,7 @@ void require_speculation_control(Speculation kind) {
   throw HostCannot(fmt::format("cannot switch {}: {}", control.setting, reason));
 }
 
-void restrict_speculation(Speculation kind) {
+void restrict_speculation(SpeculationKind kind) {
   const SpeculationControl control = control_of(kind);
   const auto is_restricted = [&] {
     const int state = speculation_state(kind);

@@ -82,7 +82,7 @@ Toll measure_toll(int steps) {
 }  // namespace
 
 void install_toll(int steps) {
-  const int store_bypass = speculation_state(Speculation::store_bypass);
+  const int store_bypass = speculation_state(SpeculationKind::store_bypass);
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) != 0) {
     throw HostCannot(with_cause("a toll needs no_new_privs, which was refused", errno));
   }
@@ -90,7 +90,7 @@ void install_toll(int steps) {
     install_filter(burning_filter(std::min(steps, most_steps_in_a_filter)));
     steps -= most_steps_in_a_filter;
   } while (steps > 0);
-  if (speculation_state(Speculation::store_bypass) != store_bypass) {
+  if (speculation_state(SpeculationKind::store_bypass) != store_bypass) {
     throw HostCannot("this kernel adds SSBD to any seccomp filter; use the setting ssbd,toll=…");
   }
 }
