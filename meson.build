@@ -3,7 +3,15 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.63',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    # Each folder is compiled as one unit, which is several times faster than file by file.
+    'unity=on',
+    'unity_size=1000',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -14,6 +22,11 @@ add_project_arguments(
   ),
   language: 'cpp',
 )
+# GCC 12 sees overlapping copies in std::string that are not there (its bug 105329), and takes the
+# files of one unit for headers.
+if cpp.get_id() == 'gcc'
+  add_project_arguments('-Wno-restrict', '-Wno-subobject-linkage', language: 'cpp')
+endif
 
 fmt_dep = dependency('fmt', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')

@@ -10,6 +10,17 @@
 namespace ktoll {
 namespace {
 
+// CLI11 splits a list's "[a,b]" into two values. No argument can hold a NUL, so one hides the
+// bracket.
+std::string shielded(const std::string& argument) {
+  return argument.starts_with('[') ? '\0' + argument : argument;
+}
+
+std::string unshielded(std::string text) {
+  std::erase(text, '\0');
+  return text;
+}
+
 // CLI11 reads "010" as octal and takes "nan".
 template <class Number, class Parse>
 Option add_number(CLI::App& app, const std::string& names, std::optional<Number>& value,
@@ -18,7 +29,7 @@ Option add_number(CLI::App& app, const std::string& names, std::optional<Number>
     const auto number = parse(text);
     if (!number || *number < -2e9 * (std::is_integral_v<Number> ? 1 : 1e9) ||
         *number > 2e9 * (std::is_integral_v<Number> ? 1 : 1e9)) {
-      throw BadInput(names + ": '" + text + "' is not " + kind);
+      throw BadInput(names + ": '" + unshielded(text) + "' is not " + kind);
     }
     value = static_cast<Number>(*number);
   };
@@ -58,13 +69,13 @@ Option CommandLine::add(const std::string& names, bool& flag, const std::string&
 
 Option CommandLine::add(const std::string& names, std::string& value, const std::string& help) {
   return Option(app_->add_option_function<std::string>(
-      names, [&value](const std::string& text) { value = text; }, help));
+      names, [&value](const std::string& text) { value = unshielded(text); }, help));
 }
 
 Option CommandLine::add(const std::string& names, std::optional<std::string>& value,
                         const std::string& help) {
   return Option(app_->add_option_function<std::string>(
-      names, [&value](const std::string& text) { value = text; }, help));
+      names, [&value](const std::string& text) { value = unshielded(text); }, help));
 }
 
 Option CommandLine::add(const std::string& names, std::optional<int>& value,
@@ -82,7 +93,7 @@ Option CommandLine::add(const std::string& names, std::optional<double>& value,
 Option CommandLine::add(const std::string& names, std::vector<std::string>& values,
                         const std::string& help) {
   const auto store = [&values](const CLI::results_t& given) {
-    values = given;
+    std::transform(given.begin(), given.end(), std::back_inserter(values), unshielded);
     return true;
   };
   CLI::Option* option = app_->add_option(names, CLI::callback_t(store), help);
@@ -117,14 +128,16 @@ ExitCode dispatch(int argc, const char* const* argv) {
     if (info.takes_json) line.add("--json", json, "Print the result alone, as JSON");
   }
 
+  std::vector<std::string> last_first;
+  for (int at = argc - 1; at > 0; --at) last_first.push_back(shielded(argv[at]));
   try {
-    app.parse(argc, argv);
+    app.parse(last_first);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return ExitCode::done;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    throw BadInput(std::string(error.what()) + "; see 'ktoll " +
+    throw BadInput(unshielded(error.what()) + "; see 'ktoll " +
                    (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help'");
   }
   for (const auto& [subcommand, command] : declared) {

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "analysis/compare/stored_sides.h"
 #include "analysis/render/comparison_text.h"
+#include "analysis/render/plan_text.h"
 #include "analysis/render/run_text.h"
 #include "analysis/render/text_layout.h"
 #include "cli/output.h"
@@ -32,10 +35,10 @@ class RunCommand : public Command {
     if (label_ && trim(*label_).empty()) throw BadInput("--label is empty");
     if (!file_) make_folder(results_.path());
     check_writable(file_.value_or(results_.path() + "/run.json"));
+    std::vector<Run> known = file_ ? std::vector<Run>{} : stored_runs(output);
 
     Run run = measure_suite(suite_, {ImposedSetting(setting)}, output.progress()).front();
     run.command = command_text({"run", "--with=" + name_of(setting)}, suite_);
-    std::vector<Run> known = file_ ? std::vector<Run>{} : stored_runs(output);
     run.label = label_.value_or(free_label(run.label, run, known));
     const std::string path = keep(run);
     known.push_back(run);
@@ -82,6 +85,13 @@ class RunCommand : public Command {
       if (!output.has_warned(warning) || warning.code == "busy_host") late.push_back(warning);
     }
     output.remark('\n' + warnings_text(late));
+    // Runs under a setting leave the other boot still to be measured.
+    const bool one_boot = std::all_of(sides.begin(), sides.end(), [&](const Side& side) {
+      return side.runs.front().host.vulnerabilities == run.host.vulnerabilities;
+    });
+    if (one_boot) {
+      output.remark('\n' + next_boot_text(run.host, {}));
+    }
   }
 
   std::optional<std::string> label_;

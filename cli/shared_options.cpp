@@ -48,7 +48,7 @@ std::string ResultsFolder::path() const {
   if (data_home != nullptr && *data_home == '/') return std::string(data_home) + "/ktoll";
   const char* home = std::getenv("HOME");
   if (home != nullptr && *home != '\0') return std::string(home) + "/.local/share/ktoll";
-  throw BadInput("neither XDG_DATA_HOME nor HOME is set; name a folder with --results");
+  return "ktoll-results";  // with no home, as under cron or systemd
 }
 
 std::string ResultsFolder::experiment_folder(const std::string& chosen, const std::string& kind,

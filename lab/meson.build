@@ -1,8 +1,8 @@
-lab_sources = []
 lab_deps = [probes_dep, analysis_dep]
-subdir('rounds')
-subdir('guest')
-subdir('study')
-
-lab_lib = static_library('lab', lab_sources, dependencies: lab_deps)
-lab_dep = declare_dependency(link_with: lab_lib, dependencies: lab_deps)
+lab_libs = []
+foreach part : ['rounds', 'guest', 'study']
+  lab_sources = []
+  subdir(part)
+  lab_libs += static_library(part, lab_sources, dependencies: lab_deps)
+endforeach
+lab_dep = declare_dependency(link_with: lab_libs, dependencies: lab_deps)
