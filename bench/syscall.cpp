@@ -45,7 +45,7 @@ void clock_call(Loop& loop) {
       [&] { expect(::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now), 0, "clock_gettime"); });
 }
 
-const Registration clock_case{{
+const Registration forced_clock_case{{
     .name = "syscall/clock_gettime",
     .operation = "one clock_gettime forced into the kernel",
     .events = one_call,

@@ -65,8 +65,8 @@ Primitives primitives_of(const PublishedCycles& published, const ProtectionChang
   const auto verw_ns = has_flag(cpu, "md_clear") ? own_ns(own, "primitive/verw") : std::nullopt;
   const auto thunk = own_ns(own, "primitive/retpoline");
   const auto plain = own_ns(own, "primitive/indirect_call");
-  const auto retpoline_ns =
-      thunk && plain ? std::optional(std::max(*thunk - *plain, 0.0)) : std::nullopt;
+  const double retpoline_ns = thunk && plain ? std::max(*thunk - *plain, 0.0)
+                                             : published.retpoline.value_or(0) / published.ghz;
   return {.entry = (2 * cost("pti", published.swap_cr3)) + cost("verw", published.verw, verw_ns),
           .depth = cost("retpoline", published.retpoline, retpoline_ns) *
                    Uncertain::between("indirect calls", 1, 5, 25),

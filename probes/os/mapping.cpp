@@ -89,7 +89,7 @@ void Mapping::discard() const { checked(::madvise(data_, bytes_, MADV_DONTNEED),
 // One touch brings in 2 MiB only if they are one page. Unlike smaps, this proof is cheap.
 void Mapping::populate_huge() const {
   for (std::size_t at = 0; at < bytes_; at += huge_page_bytes) touch(data_ + at);
-  std::vector<unsigned char> present(bytes_ / page_bytes());
+  std::vector<unsigned char> present(bytes_ / page_bytes(), 0);
   checked(::mincore(data_, bytes_, present.data()), "mincore");
   const auto is_present = [](unsigned char flags) { return (flags & 1U) != 0; };
   if (!std::all_of(present.begin(), present.end(), is_present)) refuse_huge_pages();
