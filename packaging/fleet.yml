@@ -9,9 +9,8 @@
   strategy: free
   vars:
     # Relative paths start where ansible-playbook was run, not beside this file.
-    started_in: "{{ lookup('ansible.builtin.env', 'PWD') }}"
-    bundle: "{{ (started_in, ktoll_bundle) | path_join }}"
-    fetched_to: "{{ (started_in, ktoll_results | default('fleet'), inventory_hostname) | path_join }}"
+    bundle: "{{ ktoll_bundle | realpath }}"
+    fetched_to: "{{ ktoll_results | default('fleet') | realpath }}/{{ inventory_hostname }}"
     # The home folder, since /tmp is often mounted noexec.
     unpack_under: "{{ ktoll_folder | default('~') }}"
     flags: "{{ ktoll_flags | default('') }}"
@@ -31,7 +30,7 @@
         prefix: ktoll.
       register: work
 
-    - name: Measure and fetch
+    - name: Measure, and fetch whatever was measured
       block:
         - name: Unpack the bundle
           ansible.builtin.unarchive:
@@ -44,6 +43,7 @@
             argv: "{{ [work.path + '/ktoll', 'run', '--results', work.path + '/runs'] + label + flags.split() }}"
           loop: "{{ range(ktoll_runs | default(1) | int) | list }}"
 
+      always:
         - name: List the runs
           ansible.builtin.find:
             paths: "{{ work.path }}/runs"
@@ -57,7 +57,6 @@
             flat: true
           loop: "{{ runs.files | map(attribute='path') | list }}"
 
-      always:
         - name: Remove the folder
           ansible.builtin.file:
             path: "{{ work.path }}"

@@ -1,5 +1,6 @@
 """Real kernels and the bundle, made once for all the system tests."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -48,3 +49,10 @@ def unpack(succeed):
         return folder
 
     return into
+
+
+@pytest.fixture(scope="session")
+def in_own_mounts():
+    """The command that runs a shell script in a mount namespace, which ends with it."""
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    return lambda *script: ["unshare", "--mount", *as_root, "sh", "-ec", *map(str, script)]

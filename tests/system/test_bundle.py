@@ -14,8 +14,7 @@ from pathlib import Path
 import pytest
 
 NOBODY = 65534
-AS_ROOT = os.geteuid() == 0
-ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if AS_ROOT else {}
+ORDINARY_USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 AWKWARD_NAME = "a b:$c"
 
 
@@ -40,7 +39,9 @@ def skipped_and_measured(run):
     return skipped, {row["run_name"] for row in run["benchmarks"]}
 
 
-def test_it_runs_in_a_root_with_no_c_library(bundle_archive, unpack, succeed, tmp_path):
+def test_it_runs_in_a_root_with_no_c_library(
+    bundle_archive, unpack, succeed, in_own_mounts, tmp_path
+):
     root = tmp_path / "root"
     unpack(bundle_archive, root / AWKWARD_NAME)
     for folder in ("bin", "dev", "proc", "sys", "tmp"):
@@ -49,8 +50,7 @@ def test_it_runs_in_a_root_with_no_c_library(bundle_archive, unpack, succeed, tm
     for command in ("sh", "uname", "readlink"):
         (root / "bin" / command).symlink_to("busybox")
     enter = 'for f in dev proc sys; do mount --rbind /$f "$0/$f"; done; exec chroot "$0" "$@"'
-    inside = ["unshare", "--mount", *([] if AS_ROOT else ["--map-root-user"]), "sh", "-ec", enter]
-    ktoll = [*inside, root, f"/{AWKWARD_NAME}/ktoll"]
+    ktoll = in_own_mounts(enter, root, f"/{AWKWARD_NAME}/ktoll")
     environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "en_US.UTF-8"}
 
     flags = ["--filter", "^(syscall/getpid|process/)", "--rounds", 2, "-o", "/run.json"]
@@ -137,7 +137,6 @@ def test_on_linux_2_6_the_launcher_prints_a_perf_command_whose_output_ktoll_read
         f"\n Performance counter stats for process id '1':\n\n{counts}\n"
         "      30.001234567 seconds time elapsed\n"
     )
-    run, explain = (line.split() for line in re.findall(r"^  ktoll (.*)", done.stderr, re.M))
-    bundled(*run, "--quick", "--rounds", 2)
+    explain = re.search(r"^  ktoll (.*)", done.stderr, re.M)[1].split()
     assert bundled.json("import", "perf-stat.txt")["counts"]["syscalls"] == 30000
-    assert "cpu_increase" in bundled.json(*explain, "--cpu", "Haswell")
+    assert bundled.json(*explain)["cpu_increase"]["estimate"] > 0

@@ -7,7 +7,8 @@ import subprocess
 def test_each_host_gets_a_folder_and_a_failing_one_stops_no_other(ktoll, source, bundle_archive):
     folder = ktoll.folder
     (folder / "bundle.tar.gz").symlink_to(bundle_archive)
-    (folder / "remote").mkdir()
+    home = folder / "home"
+    home.mkdir()
     (folder / "inventory").write_text(
         "broken ktoll_flags=--no-such-flag\n"
         "db1 ktoll_runs=2\n"
@@ -15,7 +16,6 @@ def test_each_host_gets_a_folder_and_a_failing_one_stops_no_other(ktoll, source,
         "[all:vars]\n"
         "ansible_connection=local\n"
         "ansible_python_interpreter=/usr/bin/python3\n"
-        f"ktoll_folder={folder / 'remote'}\n"
         "ktoll_flags=--filter getpid --rounds 2\n"
         "ktoll_label=before the patch\n"
     )
@@ -23,7 +23,7 @@ def test_each_host_gets_a_folder_and_a_failing_one_stops_no_other(ktoll, source,
     done = subprocess.run(
         ["ansible-playbook", "-i", "inventory", *playbook],
         cwd=folder,
-        env={"PATH": "/usr/bin:/bin", "HOME": folder, "PWD": folder, "LC_ALL": "C.UTF-8"},
+        env={"PATH": "/usr/bin:/bin", "HOME": home, "LC_ALL": "C.UTF-8"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -35,7 +35,8 @@ def test_each_host_gets_a_folder_and_a_failing_one_stops_no_other(ktoll, source,
     runs = sorted((folder / "fleet").glob("*/*"))
     assert [run.parent.name for run in runs] == ["db1", "db1", "db2"], done.stdout
     assert {json.loads(run.read_text())["ktoll"]["label"] for run in runs} == {"before the patch"}
-    assert list((folder / "remote").iterdir()) == []
+    assert list(home.glob("ktoll*")) == []
+    assert f"{home}/ktoll." in done.stdout
 
     ktoll("report", "fleet", "-o", "fleet.html")
     assert "syscall/getpid" in (folder / "fleet.html").read_text()

@@ -1,11 +1,12 @@
-"""From a git URL to a release archive to an installation, with the sources then removed.
+"""Installing, and building from a clone and a release archive.
 
-One unoptimised build serves all of it, and uses Google Benchmark 1.9.5, where the main build uses
-the distribution's.
+The suite has been built once already, so only ktoll-bench is built again: from the archive, and
+against Google Benchmark 1.9.5 in place of the distribution's.
 """
 
 import os
 import re
+import shlex
 import shutil
 
 import pytest
@@ -36,42 +37,34 @@ def files_in(folder):
 
 
 @pytest.fixture(scope="module")
-def prefix(source, newest_benchmark, succeed, unpack, tmp_path_factory):
-    work, prefix = tmp_path_factory.mktemp("sources"), tmp_path_factory.mktemp("prefix")
-    commit_working_tree(source, work / "origin", succeed)
-    succeed("git", "clone", (work / "origin").as_uri(), work / "clone")
-    succeed("meson", "setup", work / "dist", work / "clone", "-Dtests=false")
-    succeed("meson", "dist", "-C", work / "dist", "--no-tests", "--formats=gztar")
-    (archive,) = (work / "dist/meson-dist").glob("*.tar.gz")
-    release = unpack(archive, work / "release")
-    # So a build of the one shows that the other builds.
-    assert files_in(release) == files_in(work / "clone")
-
-    libraries = newest_benchmark / "lib"
-    options = [f"--prefix={prefix}", "-Dtests=false", "-Doptimization=0", "-Dwerror=true"]
-    options += [
-        f"-Dpkg_config_path={libraries}/pkgconfig",
-        f"-Dcpp_link_args=-Wl,-rpath,{libraries}",
-    ]
-    succeed("meson", "setup", work / "build", release, *options)
-    succeed("meson", "compile", "-C", work / "build", "-j", len(os.sched_getaffinity(0)))
-    succeed("meson", "install", "-C", work / "build")
-    shutil.rmtree(work)
-    return prefix
+def prefix(build, succeed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    succeed("meson", "install", "-C", build, "--no-rebuild", "--destdir", folder)
+    (program,) = folder.rglob("bin/ktoll")
+    return program.parent.parent
 
 
 @pytest.fixture
-def installed(ktoll, prefix):
-    ktoll.program = prefix / "bin/ktoll"
+def installed(ktoll, prefix, source, build, in_own_mounts):
+    """The installed program, to which the checkout and the build folder look empty."""
+    hide = "".join(f"mount -t tmpfs none {shlex.quote(str(path))}; " for path in (build, source))
+    command = in_own_mounts(hide + 'exec "$@"', "sh", prefix / "bin/ktoll")
+    ktoll.program = ktoll.folder / "start"
+    ktoll.program.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    ktoll.program.chmod(0o755)
     return ktoll
 
 
-def test_it_measures_with_google_benchmark_1_9(installed, prefix, newest_benchmark, succeed):
-    assert f"{newest_benchmark}/lib/libbenchmark.so" in succeed("ldd", prefix / "bin/ktoll-bench")
-    data_home = installed.folder / "data"
-    run = installed.json("run", "--quick", "--rounds", 2, env={"XDG_DATA_HOME": data_home})
+def measures_every_quick_benchmark(run):
     catalogue = {entry["name"] for entry in run["ktoll"]["catalogue"] if "skipped" not in entry}
-    assert {row["run_name"] for row in run["benchmarks"]} == catalogue >= {"syscall/getpid"}
+    return {row["run_name"] for row in run["benchmarks"]} == catalogue >= {"syscall/getpid"}
+
+
+def test_it_measures_and_stores_with_the_checkout_gone(installed):
+    data_home = installed.folder / "data"
+    environment = {"PATH": os.environ["PATH"], "XDG_DATA_HOME": data_home}
+    run = installed.json("run", "--quick", "--rounds", 2, env=environment)
+    assert measures_every_quick_benchmark(run)
     assert len(list((data_home / "ktoll").glob("*.json"))) == 1
 
 
@@ -93,3 +86,30 @@ def test_the_manual_page_has_every_command_and_only_real_flags(installed, prefix
     for command, synopsis in synopses.items():
         usage = installed(command, "--help").stdout
         assert [flag for flag in re.findall(r"--\w[\w-]*", synopsis) if flag not in usage] == []
+
+
+@pytest.fixture
+def release(source, succeed, unpack, tmp_path):
+    commit_working_tree(source, tmp_path / "origin", succeed)
+    clone, build = tmp_path / "clone", tmp_path / "dist"
+    succeed("git", "clone", (tmp_path / "origin").as_uri(), clone)
+    succeed("meson", "setup", build, clone, "-Dtests=false")
+    succeed("meson", "dist", "-C", build, "--no-tests", "--formats=gztar")
+    (archive,) = (build / "meson-dist").glob("*.tar.gz")
+    release = unpack(archive, tmp_path / "release")
+    # So what holds for the one holds for the other.
+    assert files_in(release) == files_in(clone)
+    return release
+
+
+def test_a_release_builds_with_google_benchmark_1_9(
+    ktoll, release, prefix, newest_benchmark, succeed
+):
+    build, libraries = ktoll.folder / "build", newest_benchmark / "lib"
+    options = ["-Dtests=false", "-Doptimization=0", "-Dwerror=true"]
+    succeed("meson", "setup", build, release, f"-Dpkg_config_path={libraries}/pkgconfig", *options)
+    succeed("ninja", "-C", build, "-j", len(os.sched_getaffinity(0)), "ktoll-bench", "ktoll-exit")
+    assert f"{libraries}/libbenchmark.so" in succeed("ldd", build / "ktoll-bench")
+
+    ktoll.program = shutil.copy(prefix / "bin/ktoll", build)
+    assert measures_every_quick_benchmark(ktoll.json("run", "--quick", "--rounds", 2, "-o", "run"))
