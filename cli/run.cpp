@@ -34,7 +34,7 @@ class RunCommand : public Command {
     const Setting setting = parse_setting(setting_);
     if (label_ && trim(*label_).empty()) throw BadInput("--label is empty");
     if (!file_) make_folder(results_.path());
-    check_writable(file_.value_or(results_.path() + "/run.json"));
+    check_writable(file_ ? *file_ : results_.path() + "/run.json");
     std::vector<Run> known = file_ ? std::vector<Run>{} : stored_runs(output);
 
     Run run = measure_suite(suite_, {ImposedSetting(setting)}, output.progress()).front();
