@@ -1,9 +1,13 @@
 cpp.has_header('boost/math/distributions/students_t.hpp', required: true)
 
 analysis_libs = []
-foreach part : ['stats', 'compare', 'import', 'model', 'plan', 'render']
+parts = [
+  'stats', 'compare', 'findings', 'import', 'model', 'plan', 'render',
+  'render/export', 'render/report',
+]
+foreach part : parts
   analysis_sources = []
   subdir(part)
-  analysis_libs += static_library(part, analysis_sources, dependencies: records_dep)
+  analysis_libs += static_library(part.underscorify(), analysis_sources, dependencies: records_dep)
 endforeach
 analysis_dep = declare_dependency(link_with: analysis_libs, dependencies: records_dep)

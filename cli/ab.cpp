@@ -2,6 +2,7 @@
 #include "analysis/render/comparison_text.h"
 #include "cli/gate_option.h"
 #include "cli/output.h"
+#include "cli/report_beside.h"
 #include "cli/shared_options.h"
 #include "probes/os/interrupt.h"
 #include "records/files.h"
@@ -47,7 +48,9 @@ class AbCommand : public Command {
     }
     const Comparison comparison = compare(sides);
     output.result(comparison, comparison_text);
-    output.remark("\nStored in " + printable(folder) + '\n');
+    output.remark("\n");
+    report_beside(folder, sides, output);
+    output.remark("Stored in " + printable(folder) + '\n');
     return gate_.judge(comparison, output);
   }
 

@@ -6,6 +6,7 @@
 #include "analysis/render/run_text.h"
 #include "analysis/render/text_layout.h"
 #include "cli/output.h"
+#include "cli/report_beside.h"
 #include "cli/shared_options.h"
 #include "probes/os/interrupt.h"
 #include "probes/os/temporary_folder.h"
@@ -43,6 +44,7 @@ class RunCommand : public Command {
     const std::string path = keep(run);
     known.push_back(run);
     show(known, output);
+    report_beside(path, sides_by_state(known), output);
     output.remark("Stored in " + printable(path) + '\n');
     return ExitCode::done;
   }

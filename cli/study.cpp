@@ -2,6 +2,7 @@
 #include "analysis/render/study_text.h"
 #include "cli/gate_option.h"
 #include "cli/output.h"
+#include "cli/report_beside.h"
 #include "cli/shared_options.h"
 #include "cli/study_options.h"
 #include "lab/rounds/catalogue.h"
@@ -37,10 +38,15 @@ class StudyCommand : public Command {
     defer_interrupts();
     gate_.check_usage();
     if (stored_suite_ && no_suite_) throw BadInput("give --suite or --no-suite, not both");
-    const Study study = conclude_study(from_.empty() ? measure(output) : read_stored());
+    const std::vector<StudySide> sides = from_.empty() ? measure(output) : read_stored();
+    const Study study = conclude_study(sides);
     if (!folder_.empty()) write_study(folder_, study);
     output.result(study, study_text);
-    if (!folder_.empty()) output.remark("\nStored in " + printable(folder_) + '\n');
+    if (!folder_.empty()) {
+      output.remark("\n");
+      report_beside(folder_, study, sides, output);
+      output.remark("Stored in " + printable(folder_) + '\n');
+    }
     if (study.comparison.sides.empty()) {
       output.remark(
           "Run the same command after booting with other mitigations to compare the two.\n");

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/gate_option.h"
 #include "cli/output.h"
+#include "cli/report_beside.h"
 #include "cli/shared_options.h"
 #include "lab/guest/boots.h"
 #include "probes/os/interrupt.h"
@@ -59,10 +60,13 @@ class VmCommand : public Command {
 
  private:
   ExitCode measure(const Guest& guest, const BootSchedule& schedule, Output& output) const {
-    const Comparison comparison =
-        compare(measure_boots(guest, schedule, own_command_text(), output.progress()));
+    const std::vector<Side> sides =
+        measure_boots(guest, schedule, own_command_text(), output.progress());
+    const Comparison comparison = compare(sides);
     output.result(comparison, comparison_text);
-    output.remark("\nStored in " + printable(schedule.folder) + '\n');
+    output.remark("\n");
+    report_beside(schedule.folder, sides, output);
+    output.remark("Stored in " + printable(schedule.folder) + '\n');
     return gate_.judge(comparison, output);
   }
 

@@ -1,5 +1,6 @@
 #include "records/comparison.h"
 #include "records/json_fields.h"
+#include "records/written_file.h"
 
 namespace ktoll {
 
@@ -10,6 +11,7 @@ KTOLL_JSON_FIELDS(Row, name, metric, unit, better_when, counter, control, side, 
                   delta, delta_low, delta_high, ratio, ratio_low, ratio_high, p, p_adjusted,
                   detectable_change, verdict, basis, note)
 KTOLL_JSON_FIELDS(Difference, name, a, b)
+KTOLL_JSON_FIELDS(WrittenFile, path, finding, warnings)
 KTOLL_JSON_FIELDS(SideSummary, label, runs, emulated, host, setting, changed, differences, warnings)
 KTOLL_JSON_FIELDS(Share, mitigation, mitigations, cost_ns, cost_low_ns, cost_high_ns, share,
                   share_low, share_high)

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "records/file_kind.h"
 #include "records/json_fields.h"
+#include "records/json_string.h"
 #include "records/text.h"
 
 namespace ktoll {
@@ -36,11 +38,17 @@ void refuse_deep_nesting(std::string_view text) {
 
 }  // namespace
 
+KTOLL_JSON_FIELDS(FileKind, kind)
+
 std::string write_json(const std::function<void(Json&)>& fill, JsonLayout layout) {
   Json json;
   fill(json);
   const int indent = layout == JsonLayout::indented ? 1 : -1;
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void read_json(std::string_view text, const std::function<void(const Json&)>& read) {

@@ -54,6 +54,10 @@ bool same_host(const Run& a, const Run& b) {
          a.host.cpu.model_name == b.host.cpu.model_name && a.emulated == b.emulated;
 }
 
+bool less_mitigated(const Run& a, const Run& b) {
+  return mitigation_weight(a) < mitigation_weight(b);
+}
+
 std::vector<Side> sides_by_state(const std::vector<Run>& stored) {
   std::vector<Side> candidates = sides_by_configuration(stored);
   std::stable_partition(candidates.begin(), candidates.end(), [&](const Side& side) {
@@ -70,7 +74,7 @@ std::vector<Side> sides_by_state(const std::vector<Run>& stored) {
     if (is_new_state && comparable) sides.push_back(std::move(candidate));
   }
   std::stable_sort(sides.begin(), sides.end(), [](const Side& left, const Side& right) {
-    return mitigation_weight(left.runs.front()) < mitigation_weight(right.runs.front());
+    return less_mitigated(left.runs.front(), right.runs.front());
   });
   std::map<std::string, int> uses;
   for (Side& side : sides) {

@@ -10,6 +10,7 @@ analysis_sources += files(
   'loose_json.cpp',
   'matching_names.cpp',
   'memtier.cpp',
+  'own_run.cpp',
   'perf_stat.cpp',
   'perf_stat_row.cpp',
   'perf_trace.cpp',

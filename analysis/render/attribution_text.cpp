@@ -24,7 +24,9 @@ void add_rows(TextTable& table, const Attribution& attribution) {
   }
 }
 
-std::string legend(const std::vector<Share>& shares) {
+}  // namespace
+
+std::string shares_legend(const std::vector<Share>& shares) {
   std::string text =
       "A mitigation's cost is what turning it off saves while the others stay on. Each interval is "
       "for one figure.";
@@ -39,10 +41,8 @@ std::string legend(const std::vector<Share>& shares) {
                           join_as_prose(share.mitigations));
     }
   }
-  return paragraph(text);
+  return text;
 }
-
-}  // namespace
 
 std::string attribution_text(const std::vector<Attribution>& attributions, bool emulated) {
   if (attributions.empty()) return "";
@@ -66,7 +66,7 @@ std::string attribution_text(const std::vector<Attribution>& attributions, bool 
       "divide. More boots of each side narrow the intervals.",
       count_of(unresolved, "benchmark"));
   if (unresolved == std::ssize(attributions)) return paragraph(heading + ": " + left_out);
-  return heading + "\n\n" + table.text() + legend(attributions.front().shares) +
+  return heading + "\n\n" + table.text() + paragraph(shares_legend(attributions.front().shares)) +
          (unresolved > 0 ? paragraph("Left out: " + left_out) : "");
 }
 

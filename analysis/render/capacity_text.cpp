@@ -10,32 +10,6 @@ namespace {
 
 std::string change(double ratio) { return signed_percent(ratio - 1); }
 
-std::string answer(const Capacity& capacity) {
-  const CapacityQuestion& question = capacity.question;
-  const std::string node = fmt::format(
-      "At {} CPU time for each request, {} at {}", signed_percent(question.cpu_increase),
-      count_of(question.cores, "core"), percent(question.utilization));
-  const char* one = question.cores == 1 ? "s" : "";
-  if (capacity.saturated && !question.clients) {
-    return fmt::format(
-        "{} saturate{}: today's load would need {} of the node, so requests queue "
-        "without bound until the load falls to {} of today's.",
-        node, one, percent(capacity.utilization_after), percent(capacity.throughput_ratio));
-  }
-  std::string text = fmt::format("{} run{} at {}", node, one, percent(capacity.utilization_after));
-  if (capacity.latency_ratio) {
-    text += fmt::format(", and requests spend {} times as long on and waiting for a CPU",
-                        significant(*capacity.latency_ratio));
-  }
-  text += '.';
-  if (question.clients) {
-    text += fmt::format(" The throughput of {} changes by {}{}.",
-                        count_of(*question.clients, "client"), change(capacity.throughput_ratio),
-                        capacity.saturated ? "; today's no longer fits the node" : "");
-  }
-  return text;
-}
-
 std::string figures_table(const Capacity& capacity) {
   const CapacityQuestion& question = capacity.question;
   TextTable table(
@@ -77,8 +51,34 @@ std::string assumptions(const Capacity& capacity) {
 
 }  // namespace
 
+std::string capacity_headline(const Capacity& capacity) {
+  const CapacityQuestion& question = capacity.question;
+  const std::string node = fmt::format(
+      "At {} CPU time for each request, {} at {}", signed_percent(question.cpu_increase),
+      count_of(question.cores, "core"), percent(question.utilization));
+  const char* one = question.cores == 1 ? "s" : "";
+  if (capacity.saturated && !question.clients) {
+    return fmt::format(
+        "{} saturate{}: today's load would need {} of the node, so requests queue "
+        "without bound until the load falls to {} of today's.",
+        node, one, percent(capacity.utilization_after), percent(capacity.throughput_ratio));
+  }
+  std::string text = fmt::format("{} run{} at {}", node, one, percent(capacity.utilization_after));
+  if (capacity.latency_ratio) {
+    text += fmt::format(", and requests spend {} times as long on and waiting for a CPU",
+                        significant(*capacity.latency_ratio));
+  }
+  text += '.';
+  if (question.clients) {
+    text += fmt::format(" The throughput of {} changes by {}{}.",
+                        count_of(*question.clients, "client"), change(capacity.throughput_ratio),
+                        capacity.saturated ? "; today's no longer fits the node" : "");
+  }
+  return text;
+}
+
 std::string capacity_text(const Capacity& capacity) {
-  return paragraph(answer(capacity)) + '\n' + figures_table(capacity) + '\n' +
+  return paragraph(capacity_headline(capacity)) + '\n' + figures_table(capacity) + '\n' +
          paragraph(assumptions(capacity)) + warnings_text(capacity.warnings);
 }
 

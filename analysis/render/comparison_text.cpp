@@ -32,15 +32,6 @@ std::string point_text(const Row& row) {
 
 std::string bound_text(double ratio) { return ratio > 1000 ? "any" : signed_percent(ratio - 1); }
 
-std::string interval_text(const Row& row) {
-  if (row.ratio_low && row.ratio_high) {
-    return bound_text(*row.ratio_low) + " to " + bound_text(*row.ratio_high);
-  }
-  if (!row.delta_low || !row.delta_high) return "";
-  return with_sign(significant(*row.delta_low, 2)) + " to " +
-         with_sign(significant(*row.delta_high, 2));
-}
-
 std::string verdict_text(const Row& row) {
   if (row.verdict != Verdict::unresolved) return std::string(name_of(row.verdict));
   if (row.basis == Basis::none) return "no verdict";
@@ -162,6 +153,15 @@ std::string sides_text(const SideSummary& baseline, const SideSummary& side, boo
   return text;
 }
 
+std::string interval_text(const Row& row) {
+  if (row.ratio_low && row.ratio_high) {
+    return bound_text(*row.ratio_low) + " to " + bound_text(*row.ratio_high);
+  }
+  if (!row.delta_low || !row.delta_high) return "";
+  return with_sign(significant(*row.delta_low, 2)) + " to " +
+         with_sign(significant(*row.delta_high, 2));
+}
+
 std::string change_text(const Row& row) {
   const std::string interval = interval_text(row);
   return interval.empty() ? point_text(row) : fmt::format("{} ({})", point_text(row), interval);
@@ -222,17 +222,7 @@ std::string rows_text(const std::vector<Row>& rows, const std::string& baseline_
   return rows_table_text(rows, baseline_label, side_label) + rows_legend_text(rows);
 }
 
-std::string comparison_text(const Comparison& comparison) {
-  std::vector<std::string> parts;
-  for (const SideSummary& side : comparison.sides) {
-    parts.push_back(sides_text(comparison.baseline, side, comparison.emulated) +
-                    paragraph(finding_sentences(comparison, side)));
-    parts.push_back(
-        rows_text(rows_of_side(comparison, side), comparison.baseline.label, side.label));
-  }
-  if (!comparison.attribution.empty()) {
-    parts.push_back(attribution_text(comparison.attribution, comparison.emulated));
-  }
+Warnings warnings_by_side(const Comparison& comparison) {
   Warnings warnings;
   for (Warning warning : comparison.warnings) {
     std::vector<std::string> labels;
@@ -246,6 +236,21 @@ std::string comparison_text(const Comparison& comparison) {
     }
     warnings.push_back(std::move(warning));
   }
+  return warnings;
+}
+
+std::string comparison_text(const Comparison& comparison) {
+  std::vector<std::string> parts;
+  for (const SideSummary& side : comparison.sides) {
+    parts.push_back(sides_text(comparison.baseline, side, comparison.emulated) +
+                    paragraph(finding_sentences(comparison, side)));
+    parts.push_back(
+        rows_text(rows_of_side(comparison, side), comparison.baseline.label, side.label));
+  }
+  if (!comparison.attribution.empty()) {
+    parts.push_back(attribution_text(comparison.attribution, comparison.emulated));
+  }
+  const Warnings warnings = warnings_by_side(comparison);
   if (!warnings.empty()) parts.push_back(warnings_text(warnings));
   return join(parts, "\n");
 }

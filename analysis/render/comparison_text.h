@@ -27,5 +27,10 @@ std::string finding_sentences(const Comparison& comparison, const SideSummary& s
 
 // "+30% (+25% to +36%)", or the difference where there is no ratio.
 std::string change_text(const Row& row);
+// The part in brackets; empty where there is no interval.
+std::string interval_text(const Row& row);
+
+// Each names the sides that it is about, where those are not all.
+Warnings warnings_by_side(const Comparison& comparison);
 
 }  // namespace ktoll

@@ -5,6 +5,8 @@ analysis_sources += files(
   'capacity_text.cpp',
   'explanation_text.cpp',
   'figures.cpp',
+  'findings_grids.cpp',
+  'findings_prose.cpp',
   'host_text.cpp',
   'plan_text.cpp',
   'import_text.cpp',

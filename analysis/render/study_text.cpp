@@ -27,11 +27,6 @@ std::string short_name(const Study& study, const StudyCase& result) {
   return result.name.starts_with(prefix) ? result.name.substr(prefix.size()) : result.name;
 }
 
-std::string increase_text(const CpuIncrease& increase) {
-  return fmt::format("{} ({} to {})", signed_percent(increase.estimate),
-                     signed_percent(increase.low), signed_percent(increase.high));
-}
-
 std::string prediction_text(const std::optional<Explanation>& prediction) {
   return prediction && prediction->cpu_increase ? increase_text(*prediction->cpu_increase) : "";
 }
@@ -150,6 +145,11 @@ Warnings shared_warnings(const Study& study) {
 }
 
 }  // namespace
+
+std::string increase_text(const CpuIncrease& increase) {
+  return fmt::format("{} ({} to {})", signed_percent(increase.estimate),
+                     signed_percent(increase.low), signed_percent(increase.high));
+}
 
 std::string study_heading(const StudySubject& subject) {
   return subject.stand_in_for

@@ -6,6 +6,9 @@
 
 namespace ktoll {
 
+// "+30% (+25% to +36%)".
+std::string increase_text(const CpuIncrease& increase);
+
 // The title, with what the server stands in for.
 std::string study_heading(const StudySubject& subject);
 

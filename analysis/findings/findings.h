@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/compare.h"
+#include "analysis/findings/packed_run.h"
+#include "records/capacity.h"
+#include "records/explanation.h"
+#include "records/profile.h"
+#include "records/study.h"
+
+// All that a set of files shows: what a report or an export is made from.
+namespace ktoll {
+
+struct PackedSide {
+  std::string label;
+  std::vector<SharedRun> runs;
+  std::vector<ObservedRun> observed;
+  Warnings warnings;
+};
+
+PackedSide pack(const Side& side);
+Side unpack(const PackedSide& side, bool with_counters);
+
+// Sides that belong together, the baseline first.
+struct Experiment {
+  std::string place;              // its folder or host, where there are several
+  std::vector<PackedSide> sides;  // none where only the comparison was given
+  std::optional<Comparison> comparison;
+  std::optional<Study> study;
+  bool filed_away = false;  // in the store's folders of earlier experiments
+  bool in_fleet = false;
+  bool in_full = true;  // or else a report gives it one line
+
+  [[nodiscard]] bool has_runs() const { return !sides.empty() && !sides[0].runs.empty(); }
+};
+
+// What a CPU increase does to latency.
+struct Outlook {
+  Capacity capacity;
+  std::string subject;  // the prediction or measurement that it comes from, if any
+  std::string caveat;
+  bool utilization_known = true;  // or else only the curve means anything
+};
+
+struct Prediction {
+  Explanation explanation;
+  std::string caveat;
+};
+
+struct Findings {
+  std::vector<Experiment> experiments;
+  std::vector<Profile> profiles;
+  std::vector<Prediction> predictions;  // other than the studies' own
+  std::vector<Outlook> outlooks;
+  Warnings warnings;  // about the files
+};
+
+// A fleet's report shows no counters, and comparing them would take most of its time and memory.
+enum class Depth { for_report, everything };
+
+// Adds what follows from the measurements: the comparisons, predictions and outlooks.
+void conclude(Findings& findings, Depth depth);
+
+// What must be said wherever the figures are shown, such as "emulated"; usually nothing.
+std::string caveat_of(const Run& run);
+std::string caveat_of(const Profile& profile);
+std::string caveat_of(const Experiment& experiment);
+std::string caveat_of(const Explanation& explanation);
+std::string both_caveats(const std::string& first, const std::string& second);
+
+// The label, host and setting of each side, the baseline first.
+std::vector<SideSummary> side_summaries(const Experiment& experiment);
+
+// One benchmark on one side.
+struct Cost {
+  std::string name;
+  double ns = 0;  // the mean of the runs' figures
+  Sample rounds;
+  std::map<std::string, double> counters;
+};
+std::vector<Cost> costs_of(const PackedSide& side);
+
+// A load generator's figures, by the name and metric that their rows have in a comparison.
+using ObservedFigures = std::map<std::pair<std::string, std::string>, Sample>;
+ObservedFigures observed_figures(const std::vector<ObservedRun>& runs);
+
+}  // namespace ktoll

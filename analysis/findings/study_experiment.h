@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/findings/findings.h"
+#include "analysis/model/study_sides.h"
+
+namespace ktoll {
+
+// A study with the trials behind it. Either may be missing: trials alone are concluded anew.
+Experiment study_experiment(const std::optional<Study>& study, const std::vector<StudySide>& sides);
+
+}  // namespace ktoll

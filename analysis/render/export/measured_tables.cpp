@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analysis/render/export/flat_table.h"
+
+namespace ktoll {
+namespace {
+
+template <class Visit>
+void each_side(const Findings& findings, Visit visit) {
+  for (const Experiment& experiment : findings.experiments) {
+    for (const PackedSide& side : experiment.sides) visit(experiment, side);
+  }
+}
+
+std::set<std::string> counters_in(const Findings& findings) {
+  std::set<std::string> names;
+  each_side(findings, [&](const Experiment&, const PackedSide& side) {
+    for (const SharedRun& run : side.runs) {
+      for (const RoundColumns& columns : run->benchmarks) {
+        for (const auto& counter : columns.counters) names.insert(counter.first);
+      }
+    }
+  });
+  return names;
+}
+
+// `row` comes with the cells that all of the run's rounds share.
+void take_rounds(const PackedRun& run, FlatRow row, const std::set<std::string>& counters,
+                 const TakeRow& take) {
+  const std::size_t shared = row.size();
+  for (const RoundColumns& columns : run.benchmarks) {
+    for (std::size_t at = 0; at < columns.indices.size(); ++at) {
+      row.resize(shared);
+      row.insert(row.end(), {columns.name, static_cast<double>(columns.indices[at]),
+                             static_cast<double>(columns.iterations[at]), columns.real_ns[at],
+                             columns.cpu_ns[at]});
+      for (const std::string& counter : counters) {
+        const auto values = columns.counters.find(counter);
+        row.emplace_back(values == columns.counters.end() ? NAN : values->second[at]);
+      }
+      take(row);
+    }
+  }
+}
+
+}  // namespace
+
+FlatTable rounds_table(const Findings& findings) {
+  FlatTable table{
+      .name = "rounds",
+      .columns = {"place", "side", "run", "caveat", "date", "host", "cpu", "kernel", "cloud",
+                  "setting", "name", "round", "iterations", "real_ns", "cpu_ns"}};
+  const std::set<std::string> counters = counters_in(findings);
+  for (std::string column : counters) {
+    // Another program's counter may have the name of one of our columns.
+    while (std::count(table.columns.begin(), table.columns.end(), column) > 0)
+      column.insert(0, "counter_");
+    table.columns.push_back(column);
+  }
+  table.empty = std::none_of(findings.experiments.begin(), findings.experiments.end(),
+                             [](const Experiment& each) { return each.has_runs(); });
+  table.each_row = [&findings, counters](const TakeRow& take) {
+    each_side(findings, [&](const Experiment& experiment, const PackedSide& side) {
+      double number = 0;
+      for (const SharedRun& run : side.runs) {
+        const Run& head = run->head;
+        take_rounds(*run,
+                    {experiment.place, side.label, ++number, caveat_of(head), head.date,
+                     cell_of(head.host.name), cell_of(head.host.cpu.model_name),
+                     cell_of(head.host.kernel), cell_of(head.host.cloud),
+                     head.fresh_processes ? FlatCell(name_of(head.setting)) : FlatCell()},
+                    counters, take);
+      }
+    });
+  };
+  return table;
+}
+
+FlatTable trials_table(const Findings& findings) {
+  FlatTable table{.name = "trials",
+                  .columns = {"place", "side", "caveat", "name", "metric", "trial", "value"},
+                  .empty = true};
+  each_side(findings, [&](const Experiment&, const PackedSide& side) {
+    table.empty = table.empty && side.observed.empty();
+  });
+  table.each_row = [&findings](const TakeRow& take) {
+    each_side(findings, [&](const Experiment& experiment, const PackedSide& side) {
+      const std::string caveat = caveat_of(experiment);
+      std::map<std::string, double> trials;
+      for (const ObservedRun& run : side.observed) {
+        const double trial = ++trials[run.name];
+        for (const auto& [key, values] : observed_figures({run})) {
+          take({experiment.place, side.label, caveat, key.first, key.second, trial, values[0]});
+        }
+      }
+    });
+  };
+  return table;
+}
+
+}  // namespace ktoll

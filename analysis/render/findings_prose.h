@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/findings/findings.h"
+
+// The sentences that the report and the Markdown export share.
+namespace ktoll {
+
+std::string findings_title(const Findings& findings);
+// The finding, in two or three sentences.
+std::string opening_sentences(const Findings& findings);
+// Of all the figures together.
+std::string findings_caveat(const Findings& findings);
+// What each part of a caveat means for the reader.
+std::vector<std::string> caveat_sentences(const std::string& caveat);
+
+std::string experiment_title(const Experiment& experiment);
+std::string experiment_sentences(const Experiment& experiment);
+// With the sides or the case that each is about, where that is not all of them.
+Warnings experiment_warnings(const Experiment& experiment);
+
+// What it does to latency, and what to buy.
+std::string capacity_sentences(const Capacity& capacity);
+
+// What a prediction leaves out and assumes, and what might win the cost back.
+std::vector<std::string> prediction_notes(const Explanation& explanation);
+
+}  // namespace ktoll

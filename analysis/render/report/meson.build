@@ -1,0 +1,18 @@
+analysis_sources += files(
+  'axis.cpp',
+  'changes.cpp',
+  'clients.cpp',
+  'costs.cpp',
+  'curve_chart.cpp',
+  'families.cpp',
+  'html.cpp',
+  'interval_chart.cpp',
+  'matrix.cpp',
+  'outlook.cpp',
+  'page.cpp',
+  'prediction.cpp',
+  'shares.cpp',
+  'sides.cpp',
+  'style.cpp',
+  'sweeps.cpp',
+)

@@ -1,0 +1,50 @@
+#include "analysis/render/findings_prose.h"
+#include "analysis/render/report/page.h"
+#include "analysis/render/text_layout.h"
+#include "cli/gather.h"
+#include "cli/output.h"
+#include "cli/shared_options.h"
+#include "records/files.h"
+#include "records/text.h"
+#include "records/written_file.h"
+
+namespace ktoll {
+namespace {
+
+class ReportCommand : public Command {
+ public:
+  void declare(CommandLine& line) override {
+    line.add("PATHS", paths_, gathered_paths_help).value_name("").required();
+    line.add("-o,--output", file_, "The page to write").value_name("FILE.html").required();
+    results_.declare(line);
+  }
+
+  ExitCode run(Output& output) override {
+    check_writable(file_);
+    check_holds_no_results(file_, paths_);
+    const Findings findings = gather(paths_, results_.path(), Depth::for_report);
+    for (const Warning& warning : findings.warnings) output.warn(warning);
+    write_file(file_, report_page(findings));
+    if (file_ == "/dev/stdout") return ExitCode::done;
+    const WrittenFile written{file_, opening_sentences(findings), findings.warnings};
+    output.result(written, [](const WrittenFile& report) {
+      return paragraph(report.finding) + "Report: " + printable(report.path) + '\n';
+    });
+    return ExitCode::done;
+  }
+
+ private:
+  std::vector<std::string> paths_;
+  std::string file_;
+  ResultsFolder results_;
+};
+
+const CommandRegistration<ReportCommand> report_command{{
+    .name = "report",
+    .rank = 140,
+    .summary = "Write one self-contained HTML page of all that the given results show",
+    .example = "ktoll report nopti default profile.json -o report.html",
+}};
+
+}  // namespace
+}  // namespace ktoll

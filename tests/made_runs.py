@@ -1,0 +1,84 @@
+"""Runs with made-up times, on the frame of a real one, so that a test knows the right answer."""
+
+import itertools
+import json
+from pathlib import Path
+
+KEPT = Path(__file__).resolve().parent / "kept"
+TIMES = {"control/alu": 1000, "syscall/getpid": 100, "fault/anon": 800}
+HOSTILE = "<script>alert(1)</script>\"'&|*_[x](y)"
+
+_numbers = itertools.count()
+
+
+def write_run(path, label="off", times=None, *, on=(), host="db1", counters=None, **details):
+    """`on` names the mitigations in effect. `details` replace keys of the run, or of its host."""
+    times = {**TIMES, **(times or {})}
+    run = json.loads((KEPT / "run.v1.json").read_text())
+    number = next(_numbers)
+    head = run["ktoll"]
+    head.pop("pairing", None)
+    head.update(label=label, warnings=[], date=f"2026-01-01T{number // 60:02}:{number % 60:02}:00Z")
+    real = {entry["name"]: entry for entry in head["catalogue"]}
+    head["catalogue"] = [real.get(name, {"name": name}) for name in times]
+    head["host"].update(name=host, boot_id=f"boot {number}")
+    for name in ["pti", "verw"]:
+        head["host"]["mitigations"][name] = {"state": "on" if name in on else "off", "evidence": ""}
+    for key, value in details.items():
+        (head if key in head else head["host"])[key] = value
+    run["benchmarks"] = [
+        {
+            "name": name,
+            "repetition_index": index,
+            "iterations": 1000,
+            "real_time": ns * (1 + index / 1000),
+            "cpu_time": ns,
+            "time_unit": "ns",
+            **(counters or {}),
+        }
+        for name, ns in times.items()
+        for index in range(5)
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(run, indent=1, sort_keys=True))
+    return path
+
+
+def write_pair(folder, label="on", times=None, **details):
+    """PTI triples a system call. Returns the runs without and with it."""
+    return [
+        write_run(folder / "off.json", "off", **details),
+        write_run(
+            folder / "on.json",
+            label,
+            {"syscall/getpid": 300, **(times or {})},
+            on=["pti"],
+            **details,
+        ),
+    ]
+
+
+def write_sweeps(folder, label="on"):
+    """The same, where each entry also costs 3 ns for each page of 4 KiB used after it."""
+    off, on = {}, {"syscall/getpid": 300}
+    for size, pages, entry in itertools.product(["4k", "2m"], [16, 256], [0, 1]):
+        name = f"tlb/walk/page={size}/pages={pages}/entry={entry}"
+        off[name] = 2 * pages + 100 * entry
+        on[name] = off[name] + entry * (200 + (3 * pages if size == "4k" else 0))
+    for loads, before, after in [(64, 1000, 2000), (4096, 10000, 12500)]:
+        off[f"tlb/rate/loads={loads}"], on[f"tlb/rate/loads={loads}"] = before, after
+    return [
+        write_run(folder / "off.json", "off", off, counters={"instructions_kernel": 200}),
+        write_run(folder / "on.json", label, on, on=["pti"], counters={"instructions_kernel": 260}),
+    ]
+
+
+def write_fleet(folder, slow="db3"):
+    """Five hosts in two clouds and two states. One is four times as slow at page faults."""
+    for number in range(5):
+        host = slow if number == 3 else f"db{number}"
+        times = {"fault/anon": 3200 if number == 3 else 800 + number}
+        write_pair(
+            folder / host.replace("/", ""), times=times, host=host, cloud=f"cloud{number % 2}"
+        )
+    return folder
