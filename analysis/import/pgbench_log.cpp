@@ -1,7 +1,5 @@
-#include <cmath>
-#include <map>
-
 #include "analysis/import/fields.h"
+#include "analysis/import/histogram.h"
 #include "analysis/import/reader.h"
 #include "records/text.h"
 
@@ -34,9 +32,7 @@ class PgbenchLogReader : public Reader {
     if (is_failure(words[2])) {
       ++failed_;
     } else if (const auto microseconds = parse_integer(words[2]); microseconds >= 0) {
-      ++counts_[*microseconds];
-      ++succeeded_;
-      sum_us_ += static_cast<double>(*microseconds);
+      latencies_.add(static_cast<double>(*microseconds), 1);
     } else {
       return false;
     }
@@ -44,30 +40,16 @@ class PgbenchLogReader : public Reader {
   }
 
   Imported result() override {
-    if (succeeded_ == 0) throw BadInput("every transaction in pgbench's log failed");
+    if (latencies_.count() == 0) throw BadInput("every transaction in pgbench's log failed");
     ObservedRun run{
-        .name = "pgbench-log", .operations = succeeded_ + failed_, .failed_ops = failed_};
-    put_latency(run, "all", "mean", {sum_us_ / succeeded_, 0});
-    put_latency(run, "all", "p95", {percentile(0.95), 1});
-    put_latency(run, "all", "p99", {percentile(0.99), 1});
+        .name = "pgbench-log", .operations = latencies_.count() + failed_, .failed_ops = failed_};
+    latencies_.put_in(run);
     return Observation{.runs = {run}};
   }
 
  private:
-  // By nearest rank.
-  [[nodiscard]] double percentile(double fraction) const {
-    double left = std::ceil(fraction * succeeded_);
-    for (const auto& [microseconds, count] : counts_) {
-      left -= count;
-      if (left <= 0) return static_cast<double>(microseconds);
-    }
-    return static_cast<double>(counts_.rbegin()->first);
-  }
-
-  std::map<std::int64_t, double> counts_;  // by latency
-  double succeeded_ = 0;
+  LatencyHistogram latencies_;
   double failed_ = 0;
-  double sum_us_ = 0;
 };
 
 }  // namespace

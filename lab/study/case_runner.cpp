@@ -15,6 +15,8 @@ namespace {
 // A generator gives each of its clients at least one.
 constexpr double fewest_operations = 100;
 constexpr double least_profile_seconds = 1;
+constexpr int profile_tries = 3;
+constexpr double most_other_load = 0.3;
 constexpr int code_samples_per_second = 4000;
 
 // The commands that make the data, and the one that they run against, without the server's place.
@@ -44,6 +46,15 @@ void take_cpu_time_from(const std::vector<ObservedRun>& trials, Profile& profile
         &profile.overhead_seconds, &profile.ns_between_entries, &profile.ns_between_switches}) {
     if (*time) **time *= scale;
   }
+}
+
+// Only where the server has its CPU to itself can other work be told from the load generator's.
+bool was_disturbed(const Profile& profile, const Placement& placement) {
+  if (placement.server == placement.client || !profile.cpus_utilization || !(profile.seconds > 0)) {
+    return false;
+  }
+  const double own_share = profile.cpu_seconds.value_or(0) / profile.seconds.value_or(1);
+  return *profile.cpus_utilization - own_share > most_other_load;
 }
 
 }  // namespace
@@ -112,7 +123,9 @@ void CaseRunner::warm_up() {
       rates.push_back(std::max(rate_ * step, fewest_operations) / trial(side, step, {}).seconds);
     }
     ++round_;
-    if (starts_ == 0) rate_ = std::min(mean(rates), rate_ * 100);
+    // A throttled generator falls short of its rate only while it starts.
+    const double least = plan_.recipe.drive.throttled ? rate_ : 0;
+    if (starts_ == 0) rate_ = std::clamp(mean(rates), least, rate_ * 100);
   }
 }
 
@@ -155,6 +168,20 @@ Profile CaseRunner::profile(std::size_t side) {
   return counted;
 }
 
+// Other work on the server's CPU turns its switches to idle into switches that pay IBPB.
+Profile CaseRunner::undisturbed_profile(std::size_t side) {
+  int tries = trials_.per_start == 1 ? 1 : profile_tries;
+  while (true) {
+    Profile counted = profile(side);
+    if (plan_.attached || !was_disturbed(counted, placement_)) return counted;
+    if (--tries > 0) continue;
+    warn_once(warnings_, {"busy_host",
+                          "Other work shared the server's CPU while its events were counted, so "
+                          "the prediction holds switches that an idle host would not make."});
+    return counted;
+  }
+}
+
 CaseTrials CaseRunner::result(std::size_t side) const {
   CaseTrials measured{.name = point_.name, .parameters = without_secrets(point_.parameters)};
   Sample busy_cores;
@@ -195,7 +222,8 @@ std::vector<CaseTrials> CaseRunner::profiled_results() {
   std::vector<CaseTrials> results;
   for (std::size_t side = 0; side < sides_.size(); ++side) {
     CaseTrials& measured = results.emplace_back(result(side));
-    if (profiles) take_cpu_time_from(measured.trials, measured.profile.emplace(profile(side)));
+    if (profiles)
+      take_cpu_time_from(measured.trials, measured.profile.emplace(undisturbed_profile(side)));
   }
   return results;
 }

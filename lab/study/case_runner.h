@@ -41,6 +41,7 @@ class CaseRunner {
   void take_timed_trials(const std::function<void(double)>& advance);
   std::vector<CaseTrials> profiled_results();
   Profile profile(std::size_t side);
+  Profile undisturbed_profile(std::size_t side);
   [[nodiscard]] CaseTrials result(std::size_t side) const;
 
   const StudyPlan& plan_;

@@ -13,4 +13,5 @@ unit_sources += {'analysis': files(
   'import_counts_test.cpp',
   'import_files_test.cpp',
   'import_loads_test.cpp',
+  'study_result_test.cpp',
 )}

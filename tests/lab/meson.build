@@ -1,4 +1,5 @@
 unit_sources += {'lab': files(
   'guest_test.cpp',
   'schedule_test.cpp',
+  'recipe_test.cpp',
 )}

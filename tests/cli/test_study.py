@@ -1,0 +1,179 @@
+"""ktoll study against a real Redis."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from studies import BRIEF, clean_scratch, free_port, own_server, running
+
+ONE_CASE = ("--case", "clients=1/placement=same_core")
+SMALL = (*ONE_CASE, *BRIEF, "--set", "keys=100")
+SUITE = ("--filter", "^syscall/getpid$", "--rounds", 4)
+
+
+@pytest.fixture
+def scratch():
+    with clean_scratch() as folder:
+        yield folder
+
+
+@pytest.fixture
+def study(ktoll, scratch):
+    def run(*arguments, **options):
+        return ktoll("study", *arguments, "--results", ktoll.results, env=scratch.env, **options)
+
+    return run
+
+
+def recipe(ktoll, text):
+    path = ktoll.folder / "mine.toml"
+    path.write_text('extends = "redis"\n' + text)
+    return path
+
+
+def test_a_toll_is_measured_predicted_and_redone_from_the_folder(ktoll, study):
+    done = study("redis", *SMALL, *SUITE, "--ab", "none", "toll=10us", "-o", "out", "--json")
+    result = json.loads(done.stdout)
+    (case,) = result["cases"]
+    assert case["b"]["cpu_per_op_us"] > case["a"]["cpu_per_op_us"]
+    assert case["measured"]["cpu_increase"]["estimate"] > 0
+    assert {row["metric"] for row in result["rows"]} == {
+        "throughput_ops",
+        "latency_mean_us",
+        "latency_p95_us",
+        "latency_p99_us",
+        "cpu_per_op_us",
+    }
+    assert {(row["basis"], row["n_a"]) for row in result["rows"]} == {("paired", 2)}
+    if "syscalls" in case["a"]["events_per_op"]:  # counting them needs privilege
+        assert 2.9 < case["a"]["events_per_op"]["syscalls"] < 6
+        assert case["predicted"]["cpu_increase"]["estimate"] > 0.3
+    out = ktoll.folder / "out"
+    assert json.loads((out / "study.json").read_text()) == result
+    assert len(list(out.glob("profiles/*.json"))) == 2
+    assert ktoll.json("study", "--from", "out") == result
+    assert max(map(len, study("--from", "out").stdout.splitlines())) <= 100
+    assert "predicted" not in ktoll.json("study", "--from", "out", "--no-suite")["cases"][0]
+
+    wrong = study("redis", *SMALL, "--ab", "none", "toll=20us", "--suite", "out", code=2)
+    assert "is not of the study's side" in wrong.stderr
+
+
+def test_a_lone_side_is_stored_and_meets_the_next_state(ktoll, study):
+    first = study("redis", *SMALL, *SUITE, "--with", "toll=10us")
+    assert "nothing to compare it with yet" in first.stdout
+    result = json.loads(study("redis", *SMALL, *SUITE, "--label", "plain", "--json").stdout)
+    assert result["baseline"]["label"] == "plain"
+    assert "toll" in result["sides"][0]["label"]
+    assert {row["basis"] for row in result["rows"]} <= {"single_run", "none"}
+    assert result["cases"][0]["b"]["cpu_per_op_us"] > result["cases"][0]["a"]["cpu_per_op_us"]
+    assert len(list(ktoll.results.glob("studies/*/a.json"))) == 2
+
+
+def test_text_stays_text_and_secrets_stay_out(ktoll, study):
+    path = recipe(
+        ktoll,
+        f"""
+        stand_in_for = "Another"
+        parameters = {{ note = "", password = "" }}
+        load.commands = [["touch", "{ktoll.folder}/{{note}}"]]
+        """,
+    )
+    note = "a b;$(touch c)"
+    done = study(path, *SMALL, "--no-suite", "--set", f"note={note}", "--set", "password=hunter2")
+    assert {file.name for file in ktoll.folder.iterdir()} == {note, "mine.toml", "results"}
+    assert "a stand-in for Another" in done.stdout
+    stored = [file.read_text() for file in ktoll.results.rglob("*.*")]
+    assert stored
+    assert not any("hunter2" in text for text in stored)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        ('server.start = ["redis-server", "--no-such"]', 4, ["did not start", "CONFIG FILE"]),
+        ('server.start = ["true"]', 4, ["must stay in the foreground"]),
+        ('server = { start = ["sleep", "60"], start_limit = "100ms" }', 4, ["not ready after"]),
+        ('drive.command = ["echo", "hello"]', 4, ["load generator's result", "hello"]),
+        ('load.commands = [["ls", "absent"]]', 4, ["ls failed with exit code", "absent"]),
+        ('drive.command = ["absent"]\nprograms.absent.get = "ask Ann"', 3, ["absent", "ask Ann"]),
+        ("trials.count = true", 2, ["mine.toml:2:16: 'count' must be"]),
+    ],
+)
+def test_a_failure_names_its_cause_and_leaves_nothing(ktoll, study, text, code, words):
+    done = study(recipe(ktoll, text), *SMALL, "--no-suite", code=code)
+    assert all(word in done.stderr for word in words), done.stderr
+    assert list(ktoll.results.glob("studies/*")) == []
+
+
+def test_a_server_that_dies_shows_its_log(ktoll, scratch):
+    with running(ktoll, scratch, "redis", *ONE_CASE, "--trial-time", "60s", "--no-suite") as study:
+        scratch.wait_for("redis-benchmark")
+        (server,) = (pid for pid, name in scratch.processes().items() if name == "redis-server")
+        os.kill(server, signal.SIGKILL)
+        errors = study.communicate(timeout=30)[1]
+    assert study.returncode == 4
+    assert "the server died with signal 9" in errors
+    assert "Ready to accept connections" in errors
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_nothing(ktoll, scratch, number):
+    with running(ktoll, scratch, "redis", "--ab", "none", "none", "--trial-time", "60s") as study:
+        scratch.wait_for("redis-benchmark")
+        study.send_signal(number)
+        assert study.wait(timeout=30) == -number
+
+
+def test_a_stop_command_is_used(ktoll, study):
+    path = recipe(ktoll, 'server.stop = ["redis-cli", "-p", "{port}", "shutdown", "save"]\n')
+    start = '["redis-server", "--bind", "{host}", "--port", "{port}", "--save", "", "--dir", "%s"]'
+    path.write_text(f"{path.read_text()}server.start = {start % ktoll.folder}\n")
+    study(path, *SMALL, "--no-suite", "--no-profile")
+    assert (ktoll.folder / "dump.rdb").exists()
+
+
+def test_an_attached_server_gets_data_only_when_allowed(ktoll, study):
+    port = free_port()
+    command = ("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
+    attach = ("redis", *SMALL, "--attach", f"127.0.0.1:{port}", "--no-suite", "--json")
+
+    def keys():
+        return int(subprocess.check_output(["redis-cli", "-p", str(port), "dbsize"]))
+
+    with own_server(port, *command, cwd=ktoll.folder) as server:
+        unseen = json.loads(study(*attach).stdout)
+        assert keys() == 0
+        assert "cpu_per_op_us" not in unseen["cases"][0]["a"]
+        assert "server_unseen" in {warning["code"] for warning in unseen["warnings"]}
+        seen = json.loads(study(*attach, "--load", "--pid", server.pid).stdout)
+        assert keys() > 90
+        assert seen["cases"][0]["a"]["cpu_per_op_us"] > 0
+        assert server.poll() is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "mongodb-insert, oracle-slob, postgres-select"),
+        (("sqlite",), "no recipe is named 'sqlite'"),
+        (("absent.toml",), "absent.toml"),
+        (("couchbase",), "--attach HOST:PORT"),
+        (("oracle-slob",), "--attach HOST:PORT"),
+        (("redis", "--attach", "nowhere"), "HOST:PORT"),
+        (("redis", "--load"), "--attach"),
+        (("redis", "--set", "key=1"), "keys"),
+        (("redis", "--set", "placement=near"), "same_core"),
+        (("redis", "--case", "absent"), "redis/clients=1/placement=same_core"),
+        (("redis", "--trials", 1), "at least 2"),
+        (("redis", "--trial-time", 5), "unit"),
+        (("redis", "--ab", "none", "pti"), "pti"),
+        (("redis", "--filter", "absent"), "absent"),
+        (("redis", "--from", "."), "measures nothing"),
+        (("--from", "."), "a.trials.json"),
+    ],
+)
+def test_bad_usage_gets_one_line(ktoll, arguments, cause):
+    assert cause in ktoll.refuses("study", *arguments, "--results", ktoll.results)
