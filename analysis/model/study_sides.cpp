@@ -36,7 +36,7 @@ std::vector<StudySide> sides_to_compare(const StudySide& latest, std::vector<Stu
            std::none_of(now.cases.begin(), now.cases.end(),
                         [&](const CaseTrials& measured) { return same_case_in(then, measured); });
   });
-  std::stable_sort(stored.begin(), stored.end(), [](const auto& left, const auto& right) {
+  std::sort(stored.begin(), stored.end(), [](const auto& left, const auto& right) {
     return left.sittings.front().date < right.sittings.front().date;
   });
   stored.push_back(latest);

@@ -117,7 +117,7 @@ void CaseRunner::start_afresh() {
 // The first one also finds how many operations fill a trial; from then on that stays fixed.
 void CaseRunner::warm_up() {
   const double step = std::min(trials_.seconds, trials_.warm_up_seconds);
-  for (double done = 0; done < trials_.warm_up_seconds * 0.999; done += step) {
+  for (int done = 0; done * step < trials_.warm_up_seconds * 0.999; ++done) {
     Sample rates;
     for (const std::size_t side : side_order(sides_.size(), starts_)) {
       rates.push_back(std::max(rate_ * step, fewest_operations) / trial(side, step, {}).seconds);
