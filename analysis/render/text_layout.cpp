@@ -1,11 +1,14 @@
 #include "analysis/render/text_layout.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "records/text.h"
 
 namespace ktoll {
 namespace {
+
+constexpr std::size_t least_wrapped_width = 24;
 
 std::size_t shown_width(std::string_view text) {
   return static_cast<std::size_t>(std::count_if(
@@ -28,7 +31,7 @@ void TextTable::add(const std::vector<std::string>& cells) {
   }
 }
 
-std::string TextTable::text() const {
+std::vector<std::size_t> TextTable::column_widths() const {
   std::vector<std::size_t> widths(columns_.size());
   for (const auto& row : rows_) {
     for (std::size_t at = 0; at < row.size(); ++at) {
@@ -36,14 +39,26 @@ std::string TextTable::text() const {
       widths[at] = std::min(std::max(widths[at], shown_width(row[at])), page_columns);
     }
   }
+  std::size_t needed = std::min(widths.back(), least_wrapped_width);
+  for (std::size_t at = 0; at + 1 < widths.size(); ++at) needed += widths[at] + 2;
+  if (needed > page_columns && widths[0] > least_wrapped_width) {
+    widths[0] -= std::min(needed - page_columns, widths[0] - least_wrapped_width);
+  }
+  return widths;
+}
+
+std::string TextTable::text() const {
+  const std::vector<std::size_t> widths = column_widths();
   std::string text;
-  for (const auto& row : rows_) {
+  for (auto row : rows_) {
+    if (row.size() > 1 && shown_width(row[0]) > widths[0]) text += std::exchange(row[0], "") + '\n';
     std::string line;
     for (std::size_t at = 0; at < row.size(); ++at) {
       const std::size_t width = shown_width(row[at]);
       const std::string padding(widths[at] - std::min(widths[at], width), ' ');
       const std::size_t used = shown_width(line);
-      if (at + 1 == row.size() && used + width > page_columns && used + 24 <= page_columns) {
+      if (at + 1 == row.size() && used + width > page_columns &&
+          used + least_wrapped_width <= page_columns) {
         line = paragraph(row[at], line);
       } else {
         line += (columns_[at].align == Align::left ? row[at] + padding : padding + row[at]) + "  ";

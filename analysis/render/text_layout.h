@@ -22,10 +22,12 @@ class TextTable {
  public:
   explicit TextTable(std::vector<Column> columns);
   void add(const std::vector<std::string>& cells);
-  // A last column that is too long for the page wraps under itself.
+  // To fit the page, a long first cell takes a line of its own, and a long last one wraps.
   [[nodiscard]] std::string text() const;
 
  private:
+  [[nodiscard]] std::vector<std::size_t> column_widths() const;
+
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;
 };

@@ -1,0 +1,78 @@
+"""The manual against the product."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+from conftest import SOURCE
+
+INDEX = (SOURCE / "docs" / "README.md").read_text()
+SITUATIONS = {
+    section.splitlines()[0]: "".join(re.findall(r"```sh\n(.*?)```", section, re.S)).splitlines()
+    for section in INDEX.split("\n## ")
+    if "```sh" in section
+}
+# The commands are the manual's, made short.
+SHORTER = {"run": ["--quick", "--rounds", "3", "--round-time", "200us"]}
+
+
+def write_cloud_logs(folder):
+    for side, speed in (("before", 1), ("after", 0.8)):
+        for cloud in ("aws", "azure", "ocean"):
+            (folder / side / cloud).mkdir(parents=True)
+            for run in range(3):
+                rate = (10000 + 50 * run + len(cloud)) * speed
+                (folder / side / cloud / f"{run}.log").write_text(
+                    f"[OVERALL], RunTime(ms), {1e9 / rate:.0f}\n"
+                    f"[OVERALL], Throughput(ops/sec), {rate}\n"
+                    "[READ], Operations, 1000000\n"
+                    f"[READ], AverageLatency(us), {8e6 / rate}\n"
+                    "[READ], Return=OK, 1000000\n"
+                )
+
+
+@pytest.fixture
+def server():
+    with subprocess.Popen(["dd", "if=/dev/zero", "of=/dev/null", "bs=4k"]) as process:
+        yield process
+        process.kill()
+
+
+def test_the_manual_opens_with_four_situations():
+    assert len(SITUATIONS) == 4
+
+
+@pytest.mark.parametrize("situation", SITUATIONS)
+def test_each_situation_runs(ktoll, server, situation):
+    write_cloud_logs(ktoll.folder)
+    for line in SITUATIONS[situation]:
+        line = line.replace("$SERVER_PID", str(server.pid)).replace("--seconds 10", "--seconds 1")
+        program, command, *arguments = shlex.split(line)
+        assert program == "ktoll"
+        if "-o" not in arguments and command in ("run", "compare", "export"):
+            arguments += ["--results", ktoll.results]
+        assert ktoll(command, *arguments, *SHORTER.get(command, [])).stdout
+
+
+def test_links_lead_somewhere():
+    for page in [SOURCE / "README.md", *(SOURCE / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert os.path.exists(page.parent / target), f"{page.name} links to {target}"
+
+
+def test_every_warning_code_is_listed():
+    listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs" / "warnings.md").read_text()))
+    raised = re.compile(
+        r"(?:[wW]arnings?(?:\.push_back\(|\.emplace_back\(|\(|, ?)?\s*\{|\bwarn\w*\((?:[\w.>-]+,\s*)?\{?)"
+        r'\s*"([a-z]+(?:_[a-z]+)*)",'
+    )
+    codes = {
+        code
+        for folder in ("records", "probes", "analysis", "lab", "cli")
+        for path in (SOURCE / folder).rglob("*.cpp")
+        for code in raised.findall(path.read_text())
+    }
+    assert len(codes) > 40
+    assert codes - listed == set()
