@@ -68,8 +68,9 @@ PricedTerm switches_term(const Evidence& evidence) {
   }
   const Prices& prices = evidence.prices;
   // A workload that only waits on locks talks by futex; one that we know nothing of, by any means.
-  const auto process = prices.process_switch(
-      evidence.workload.transport.value_or(evidence.workload.call_mix.empty() ? "" : "futex"));
+  const Workload& workload = evidence.workload;
+  const double polls = workload.syscalls.value_or(0).value() * share_of_calls(workload, "polling");
+  const auto process = prices.process_switch(workload.transport.value_or(workload.call_mix.empty() ? "" : "futex"), polls >= switches->process.value() / 2);
   const auto thread = prices.thread_switch();
   term.events = (switches->process + switches->thread + switches->idle).value();
   if (!process) {

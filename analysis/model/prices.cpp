@@ -35,6 +35,9 @@ const std::vector<PingPong> ping_pongs{
     {"futex", "switch/futex/peer=process"},
 };
 
+// One of its three calls for each switch is epoll_wait.
+constexpr const char* polled_ping_pong = "branch/burst/functions=0/switch=tcp";
+
 bool only_calls(const FixtureCost& cost) {
   return cost.syscalls > 0 && cost.switches == 0 && cost.faults == 0;
 }
@@ -118,7 +121,13 @@ std::optional<Uncertain> Prices::each_switch(const std::string& name,
   return beyond_calls(*fixture, call_class) / fixture->switches;
 }
 
-std::optional<Uncertain> Prices::process_switch(const std::string& transport) const {
+std::optional<Uncertain> Prices::process_switch(const std::string& transport, bool polls) const {
+  // An event loop has the kernel's polling code to relearn as well.
+  if (polls && transport == "tcp") {
+    if (const auto price = each_switch(polled_ping_pong, "tcp")) {
+      return beyond_noise(*price + call("tcp") - call("polling"));
+    }
+  }
   for (const PingPong& own : ping_pongs) {
     if (own.transport != transport) continue;
     if (const auto price = each_switch(own.name, transport)) return beyond_noise(*price);

@@ -9,7 +9,11 @@ namespace {
 // Less than this much of the CPU time is not worth an operator's afternoon.
 constexpr double smallest_saving = 0.005;
 
-double size_of(const PricedTerm& term) { return std::abs(term.added_ns.value_or(0).value()); }
+// No advice rests on a term that may be noise.
+double size_of(const PricedTerm& term) {
+  const Uncertain added = term.added_ns.value_or(0);
+  return added.low() > 0 || added.high() < 0 ? std::abs(added.value()) : 0;
+}
 
 double batching_ns(const Evidence& evidence) {
   double talking = evidence.workload.call_mix.empty() ? 1 : 0;

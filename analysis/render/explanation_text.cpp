@@ -157,7 +157,14 @@ std::string observed_text(const Explanation& explanation) {
 }
 
 std::string outlook_text(const Explanation& explanation) {
-  return explanation.capacity ? capacity_text(*explanation.capacity) : "";
+  if (!explanation.capacity || !explanation.cpu_increase) return "";
+  const double growth = explanation.capacity->question.cpu_increase;
+  const bool shared = std::abs(growth - explanation.cpu_increase->estimate) >= 0.005;
+  return (shared ? paragraph("Other processes use its cores too and are not priced here, so the "
+                             "whole load on them changes by " +
+                             signed_percent(growth) + ".")
+                 : "") +
+         capacity_text(*explanation.capacity);
 }
 
 }  // namespace
