@@ -69,7 +69,9 @@ std::size_t offer_lines(TextSource& source, std::vector<Candidate>& candidates) 
   bool any_text = false;
   while (const auto line = source.next_line()) {
     any_text = any_text || !line->text.empty();
-    if (!line->ended && !closes_itself(line->text)) {
+    const auto shows_whole = [&](const Candidate& each) { return each.reader->shows_whole(*line); };
+    if (!line->ended && !closes_itself(line->text) &&
+        std::none_of(candidates.begin(), candidates.end(), shows_whole)) {
       for (auto& candidate : candidates) candidate.reader->see_cut(*line);
       return line->number;
     }

@@ -106,12 +106,22 @@ class SidesCsvReader : public Reader {
     return true;
   }
 
+  // A further cell, such as a note, shows that the four that count are whole.
+  [[nodiscard]] bool shows_whole(const Line& line) const override {
+    if (!header_ || !open_row_.empty()) return false;
+    if (line.raw.find_first_not_of(",;|\t ") == std::string_view::npos) return true;
+    const auto cells = csv_cells(line.raw, header_->delimiter);
+    const std::size_t last = *std::max_element(header_->places.begin(), header_->places.end());
+    return cells && last + 1 < std::min(cells->size(), header_->width);
+  }
+
   // Leaving out a row would change the comparison, so the user decides.
   void see_cut(const Line& line) override {
-    if (!header_ || line.raw.find_first_not_of(",;|\t ") == std::string_view::npos) return;
+    if (!header_ || line.text.starts_with("```")) return;
     throw at_line(line.number,
-                  "the last row has no newline, so it may have been cut short; if it "
-                  "is whole, end it with: echo >> FILE");
+                  fmt::format("the last row, '{:.80}', has no newline, so it may have been cut "
+                              "short; if it is whole, end it with: echo >> FILE",
+                              as_utf8(line.text)));
   }
 
   Imported result() override {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <istream>
+#include <utility>
 
 #include "analysis/import/import.h"
 #include "records/files.h"
@@ -145,6 +146,8 @@ void TextSource::decode() {
     append_utf8(text_, point >= 0xd800 && point <= 0xdfff ? 0xfffd : point);
   }
   bytes_.erase(0, at);
+  // `echo >> FILE`, which we advise for a last line without a newline, adds one byte.
+  if (!*stream_ && bytes_ == "\n") text_ += std::exchange(bytes_, {});
 }
 
 bool TextSource::read_more() {

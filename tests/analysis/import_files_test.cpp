@@ -169,6 +169,19 @@ TEST(SidesCsv, WhatIsAmbiguousIsRefusedAtItsLine) {
   expect_refusal("side,metric,value\na,m,1\n", "needs the columns");
 }
 
+TEST(SidesCsv, ALastRowWithoutANewlineIsReadOnlyWhereItShowsItselfWhole) {
+  const std::string noted = "side,name,metric,value,note\na,x,m,125";
+  EXPECT_EQ(reading_of(noted + ",warm"), reading_of(noted + '\n'));
+  EXPECT_NE(reading_of(noted + ",warm"), "");
+  expect_refusal(noted, "'a,x,m,125', has no newline");
+  expect_refusal("side,name,metric,value\na,x,m,125,", "no newline");
+  expect_refusal("side,name,value,metric\na,x,125,latency_p9", "no newline");
+  std::string wide = "\xff\xfe";
+  for (const char letter : noted) wide += {letter, '\0'};
+  expect_refusal(wide, "echo >> FILE");
+  EXPECT_EQ(reading_of(wide + '\n'), reading_of(noted + '\n'));
+}
+
 std::map<std::string, double> medians_in(const std::string& rows) {
   return median_times_ns(std::get<Run>(import_text(
       "starting\n{\n  \"context\": {},\n  \"benchmarks\": [\n" + rows + "\n  ]\n}\nbye\n")));
