@@ -5,57 +5,53 @@
 
 #include <map>
 
+#include "records/syscall_class.h"
+
 namespace ktoll {
 namespace {
 
-#define KTOLL_CALL(name, ...) {SYS_##name, #name, __VA_ARGS__}
-#define READ_WRITE(name) KTOLL_CALL(name, count_key::syscalls_read_write, true, 1)
-#define COPY(name) KTOLL_CALL(name, count_key::syscalls_read_write, true, 2)
-#define SEND_RECEIVE(name) KTOLL_CALL(name, count_key::syscalls_network, true)
-#define NETWORK(name) KTOLL_CALL(name, count_key::syscalls_network)
-#define POLLING(name) KTOLL_CALL(name, count_key::syscalls_polling)
-#define FUTEX(name) KTOLL_CALL(name, count_key::syscalls_futex)
-#define MAPPING(name) KTOLL_CALL(name, count_key::syscalls_mapping)
-#define OTHER(name) KTOLL_CALL(name, count_key::syscalls_other)
+#define CALL(name) {SYS_##name, #name}
+#define MOVES_DATA(name, reads_and_writes) {SYS_##name, #name, {}, true, reads_and_writes}
 
 // clang-format off
 constexpr SyscallInfo table[] = {
-    READ_WRITE(read), READ_WRITE(write), READ_WRITE(readv), READ_WRITE(writev), READ_WRITE(pread64),
-    READ_WRITE(pwrite64), READ_WRITE(preadv), READ_WRITE(pwritev), READ_WRITE(preadv2),
-    READ_WRITE(pwritev2), COPY(sendfile), COPY(copy_file_range),
-    SEND_RECEIVE(sendto), SEND_RECEIVE(recvfrom), SEND_RECEIVE(sendmsg), SEND_RECEIVE(recvmsg),
-    SEND_RECEIVE(sendmmsg), SEND_RECEIVE(recvmmsg),
-    NETWORK(socket), NETWORK(socketpair), NETWORK(connect), NETWORK(accept), NETWORK(accept4),
-    NETWORK(bind), NETWORK(listen), NETWORK(shutdown), NETWORK(getsockname), NETWORK(getpeername),
-    NETWORK(setsockopt), NETWORK(getsockopt),
-    POLLING(epoll_pwait), POLLING(epoll_pwait2), POLLING(epoll_ctl), POLLING(ppoll),
-    POLLING(pselect6),
-    FUTEX(futex), FUTEX(futex_waitv),
-    MAPPING(mmap), MAPPING(munmap), MAPPING(mremap), MAPPING(mprotect), MAPPING(madvise),
-    MAPPING(brk), MAPPING(msync), MAPPING(shmat), MAPPING(shmdt),
-    OTHER(openat), OTHER(close), OTHER(fstat), OTHER(newfstatat), OTHER(statx), OTHER(lseek),
-    OTHER(fcntl), OTHER(ioctl), OTHER(getdents64), OTHER(readlinkat), OTHER(faccessat),
-    OTHER(unlinkat), OTHER(ftruncate), OTHER(fallocate), OTHER(fadvise64), OTHER(flock),
-    OTHER(fsync), OTHER(fdatasync), OTHER(sync_file_range), OTHER(splice), OTHER(io_submit),
-    OTHER(io_getevents), OTHER(io_uring_enter), OTHER(pipe2), OTHER(dup3), OTHER(eventfd2),
-    OTHER(timerfd_settime), OTHER(setitimer), OTHER(clone), OTHER(clone3), OTHER(execve),
-    OTHER(wait4), OTHER(waitid), OTHER(exit), OTHER(exit_group), OTHER(kill), OTHER(tgkill),
-    OTHER(rt_sigaction), OTHER(rt_sigprocmask), OTHER(rt_sigreturn), OTHER(set_robust_list),
-    OTHER(rseq), OTHER(prctl), OTHER(prlimit64), OTHER(getpid), OTHER(getppid), OTHER(gettid),
-    OTHER(getuid), OTHER(geteuid), OTHER(getrusage), OTHER(times), OTHER(getrandom), OTHER(getcpu),
-    OTHER(sched_yield), OTHER(sched_getaffinity), OTHER(nanosleep), OTHER(clock_nanosleep),
-    OTHER(clock_gettime), OTHER(gettimeofday), OTHER(semop), OTHER(semtimedop),
+    MOVES_DATA(read, 1), MOVES_DATA(write, 1), MOVES_DATA(readv, 1), MOVES_DATA(writev, 1),
+    MOVES_DATA(pread64, 1), MOVES_DATA(pwrite64, 1), MOVES_DATA(preadv, 1), MOVES_DATA(pwritev, 1),
+    MOVES_DATA(preadv2, 1), MOVES_DATA(pwritev2, 1), MOVES_DATA(sendfile, 2),
+    MOVES_DATA(copy_file_range, 2), MOVES_DATA(sendto, 0), MOVES_DATA(recvfrom, 0),
+    MOVES_DATA(sendmsg, 0), MOVES_DATA(recvmsg, 0), MOVES_DATA(sendmmsg, 0),
+    MOVES_DATA(recvmmsg, 0), CALL(socket), CALL(socketpair), CALL(connect), CALL(accept),
+    CALL(accept4), CALL(bind), CALL(listen), CALL(shutdown), CALL(getsockname), CALL(getpeername),
+    CALL(setsockopt), CALL(getsockopt), CALL(epoll_pwait), CALL(epoll_pwait2), CALL(epoll_ctl),
+    CALL(ppoll), CALL(pselect6), CALL(futex), CALL(futex_waitv), CALL(mmap), CALL(munmap),
+    CALL(mremap), CALL(mprotect), CALL(madvise), CALL(brk), CALL(msync), CALL(shmat), CALL(shmdt),
+    CALL(openat), CALL(close), CALL(fstat), CALL(newfstatat), CALL(statx), CALL(lseek), CALL(fcntl),
+    CALL(ioctl), CALL(getdents64), CALL(readlinkat), CALL(faccessat), CALL(unlinkat),
+    CALL(ftruncate), CALL(fallocate), CALL(fadvise64), CALL(flock), CALL(fsync), CALL(fdatasync),
+    CALL(sync_file_range), CALL(splice), CALL(io_submit), CALL(io_getevents), CALL(io_uring_enter),
+    CALL(pipe2), CALL(dup3), CALL(eventfd2), CALL(timerfd_settime), CALL(setitimer), CALL(clone),
+    CALL(clone3), CALL(execve), CALL(wait4), CALL(waitid), CALL(exit), CALL(exit_group), CALL(kill),
+    CALL(tgkill), CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(rt_sigreturn),
+    CALL(set_robust_list), CALL(rseq), CALL(prctl), CALL(prlimit64), CALL(getpid), CALL(getppid),
+    CALL(gettid), CALL(getuid), CALL(geteuid), CALL(getrusage), CALL(times), CALL(getrandom),
+    CALL(getcpu), CALL(sched_yield), CALL(sched_getaffinity), CALL(nanosleep),
+    CALL(clock_nanosleep), CALL(clock_gettime), CALL(gettimeofday), CALL(semop), CALL(semtimedop),
 #ifdef __x86_64__
-    POLLING(epoll_wait), POLLING(poll), POLLING(select), OTHER(open), OTHER(stat), OTHER(lstat),
-    OTHER(access), OTHER(unlink), OTHER(dup2), OTHER(fork), OTHER(vfork), OTHER(time),
+    CALL(epoll_wait), CALL(poll), CALL(select), CALL(open), CALL(stat), CALL(lstat), CALL(access),
+    CALL(unlink), CALL(dup2), CALL(fork), CALL(vfork), CALL(time),
 #endif
 };
 // clang-format on
+#undef CALL
+#undef MOVES_DATA
 
 const std::map<long, SyscallInfo>& by_number() {
   static const auto calls = [] {
     std::map<long, SyscallInfo> all;
-    for (const SyscallInfo& call : table) all[call.number] = call;
+    for (SyscallInfo call : table) {
+      call.kind = syscall_class(call.name);
+      all[call.number] = call;
+    }
     return all;
   }();
   return calls;
@@ -75,9 +71,8 @@ std::string syscall_name(long number) {
 
 std::string syscall_filter(std::string_view kind) {
   std::string filter;
-  for (const SyscallInfo& call : table) {
-    if (call.kind == kind)
-      filter += fmt::format("{}id == {}", filter.empty() ? "" : " || ", call.number);
+  for (const auto& [number, call] : by_number()) {
+    if (call.kind == kind) filter += fmt::format("{}id == {}", filter.empty() ? "" : " || ", number);
   }
   return filter;
 }
