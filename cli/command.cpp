@@ -137,6 +137,9 @@ ExitCode dispatch(int argc, const char* const* argv) {
     return ExitCode::done;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
+    if (chosen.empty() && argc > 1 && argv[1][0] != '-') {
+      throw BadInput("'" + std::string(argv[1]) + "' is not a command; see 'ktoll --help'");
+    }
     throw BadInput(unshielded(error.what()) + "; see 'ktoll " +
                    (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help'");
   }

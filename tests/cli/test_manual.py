@@ -65,7 +65,8 @@ def test_links_lead_somewhere():
 def test_every_warning_code_is_listed():
     listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs" / "warnings.md").read_text()))
     raised = re.compile(
-        r"(?:[wW]arnings?(?:\.push_back\(|\.emplace_back\(|\(|, ?)?\s*\{|\bwarn\w*\((?:[\w.>-]+,\s*)?\{?)"
+        r"(?:[wW]arnings?(?:\.push_back\(|\.emplace_back\(|\(|, ?)?\s*\{"
+        r"|\bwarn\w*\((?:[\w.>-]+,\s*)?\{?)"
         r'\s*"([a-z]+(?:_[a-z]+)*)",'
     )
     codes = {
