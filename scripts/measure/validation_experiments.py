@@ -32,15 +32,15 @@ PRICED = (
 
 # Shorter than the recipes' own trials, to fit half an hour.
 RECIPES = {
-    "redis": "--trials 12 --trial-time 200ms",
-    "postgres-select": "--trials 16 --trial-time 300ms",
+    "redis": "--trials 20 --trial-time 100ms --trials-per-start 4",
+    "postgres-select": "--trials 16 --trial-time 350ms",
     "postgres-slob": "--trials 6 --trial-time 1s --trials-per-start 3 --case clients=[14]$",
-    "memcached-headroom": "--trials 8",
-    "memcached-saturated": "--trials 8",
-    "mongodb-insert": "--trials 12",
-    "mongodb-a": "--trials 12",
-    "solr-warm": "--trials 8 --trial-time 1s --warm-up 20s",
-    "solr-cold": "--trials 4 --trial-time 2s",
+    "memcached-headroom": "--trials 4 --trial-time 2s --trials-per-start 2",
+    "memcached-saturated": "--trials 4 --trial-time 2s --trials-per-start 2",
+    "mongodb-insert": "--trials 12 --trial-time 400ms --trials-per-start 4",
+    "mongodb-a": "--trials 12 --trial-time 400ms --trials-per-start 4",
+    "solr-warm": "--trials 6 --trial-time 1s --warm-up 16s",
+    "solr-cold": "--trials 3 --trial-time 2s",
 }
 
 LOOKUPS = (
@@ -132,7 +132,7 @@ class Suite(Experiment):
     """One pair of runs for each setting prices every workload."""
 
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
-        options = ["--anonymous", "--filter", PRICED, "--rounds", 40]
+        options = ["--anonymous", "--filter", PRICED, "--rounds", 30]
         ktoll("ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
         for name in ("a.json", "b.json"):
             keep(scratch / name, kept / name)
@@ -198,12 +198,13 @@ class Guest(Experiment):
         kernel = os.environ.get("KTOLL_KERNEL") or subprocess.check_output(
             [SOURCE / "scripts/fetch", "kernel", "amd64"], text=True
         ).strip()
-        study = ["ktoll", "study", "redis", "--case", "clients=1/placement=same_core", "-o", "."]
+        recipe = str(SOURCE / "lab/study/recipes/redis.toml")
+        study = ["ktoll", "study", recipe, "--case", "clients=1/placement=same_core", "-o", "."]
         study += ["--set", "keys=500", "--trials", "4", "--trials-per-start", "0", "--anonymous"]
         study += ["--trial-time", "400ms", "--filter", PRICED, "--rounds", "4"]
         guests = ["--kernel", kernel, "--accel", "tcg", "--cpu", "Haswell", "--cpus", "0"]
         guests += ["--boot", "nopti", "--boot", "", "--repeat", "3", "-o", str(scratch)]
-        carried = ["--carry", "redis-server", "--carry", "redis-benchmark"]
+        carried = ["--carry", "redis-server", "--carry", "redis-benchmark", "--carry", recipe]
         times: dict[str, list[float]] = {"nopti": [], "pti": []}
         for boot in ktoll("vm", *guests, *carried, "--", *study)["boots"]:
             folder, side = Path(boot["folder"]), "nopti" if boot["label"] == "nopti" else "pti"
