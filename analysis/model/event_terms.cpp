@@ -70,7 +70,9 @@ PricedTerm switches_term(const Evidence& evidence) {
   // A workload that only waits on locks talks by futex; one that we know nothing of, by any means.
   const Workload& workload = evidence.workload;
   const double polls = workload.syscalls.value_or(0).value() * share_of_calls(workload, "polling");
-  const auto process = prices.process_switch(workload.transport.value_or(workload.call_mix.empty() ? "" : "futex"), polls >= switches->process.value() / 2);
+  const auto process =
+      prices.process_switch(workload.transport.value_or(workload.call_mix.empty() ? "" : "futex"),
+                            polls >= switches->process.value() / 2);
   const auto thread = prices.thread_switch();
   term.events = (switches->process + switches->thread + switches->idle).value();
   if (!process) {

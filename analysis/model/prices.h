@@ -28,7 +28,8 @@ class Prices {
   [[nodiscard]] Uncertain unknown_call() const;
   [[nodiscard]] Uncertain fault(const std::string& kind = "anon") const;
 
-  [[nodiscard]] std::optional<Uncertain> process_switch(const std::string& transport, bool polls = false) const;
+  [[nodiscard]] std::optional<Uncertain> process_switch(const std::string& transport,
+                                                        bool polls = false) const;
   [[nodiscard]] std::optional<Uncertain> thread_switch() const;
   [[nodiscard]] std::optional<Uncertain> idle_switch() const;
   // On top of those, where the speculation controls differ between the two threads.

@@ -12,8 +12,9 @@ namespace {
 std::vector<std::size_t> ascending_positions(const Sample& values) {
   std::vector<std::size_t> positions(values.size());
   std::iota(positions.begin(), positions.end(), 0);
-  std::stable_sort(positions.begin(), positions.end(),
-                   [&](std::size_t left, std::size_t right) { return values[left] < values[right]; });
+  std::stable_sort(positions.begin(), positions.end(), [&](std::size_t left, std::size_t right) {
+    return values[left] < values[right];
+  });
   return positions;
 }
 
@@ -27,7 +28,8 @@ double Estimate::p() const {
   // The margin keeps a difference of exactly one step from passing on a rounding error.
   const double beyond_resolution = std::abs(value) - (resolution * (1 + 1e-9));
   if (!(beyond_resolution > 0)) return 1;
-  return standard_error > 0 ? student_t_two_sided_p(degrees, beyond_resolution / standard_error) : 0;
+  return standard_error > 0 ? student_t_two_sided_p(degrees, beyond_resolution / standard_error)
+                            : 0;
 }
 
 Estimate mean_estimate(const Sample& values) {
@@ -61,9 +63,10 @@ Estimate trimmed_mean_estimate(const Sample& values) {
   for (double& value : winsorised) value = std::clamp(value, kept.front(), kept.back());
   const auto all = static_cast<double>(values.size());
   const auto left = static_cast<double>(kept.size());
-  return {.value = mean(kept),
-          .standard_error = standard_deviation(winsorised) * std::sqrt((all - 1) / (left * (left - 1))),
-          .degrees = left - 1};
+  return {
+      .value = mean(kept),
+      .standard_error = standard_deviation(winsorised) * std::sqrt((all - 1) / (left * (left - 1))),
+      .degrees = left - 1};
 }
 
 Sample adjust_for_false_discoveries(const Sample& p_values) {

@@ -72,7 +72,8 @@ std::string syscall_name(long number) {
 std::string syscall_filter(std::string_view kind) {
   std::string filter;
   for (const auto& [number, call] : by_number()) {
-    if (call.kind == kind) filter += fmt::format("{}id == {}", filter.empty() ? "" : " || ", number);
+    if (call.kind == kind)
+      filter += fmt::format("{}id == {}", filter.empty() ? "" : " || ", number);
   }
   return filter;
 }
