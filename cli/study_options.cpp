@@ -23,6 +23,7 @@ void StudyOptions::declare(CommandLine& line) {
   line.add("--trials-per-start", trials_per_start_,
            "Start the servers afresh this often; 0 is never");
   line.add("--no-profile", no_profile_, "Do not count the server's kernel events");
+  line.add("--cpu-only", cpu_only_, "Skip trials that would give only throughput and latency");
   line.add("--attach", attach_, "Drive a server that you already run").value_name("HOST:PORT");
   line.add("--pid", pid_,
            "The attached server's process on this host, for its CPU time and events");
@@ -31,8 +32,8 @@ void StudyOptions::declare(CommandLine& line) {
 
 bool StudyOptions::any_given() const {
   return !recipe_.empty() || !ab_.empty() || with_ || !cases_.empty() || !overrides_.empty() ||
-         trials_ || trial_time_ || warm_up_ || trials_per_start_ || no_profile_ || attach_ ||
-         pid_ || load_;
+         trials_ || trial_time_ || warm_up_ || trials_per_start_ || no_profile_ || cpu_only_ ||
+         attach_ || pid_ || load_;
 }
 
 void StudyOptions::adjust(TrialPlan& trials) const {
@@ -78,6 +79,7 @@ StudyPlan StudyOptions::plan(const SuiteOptions& suite) const {
                  .attached = attachment(),
                  .cpus = chosen_cpus(suite),
                  .profile = !no_profile_,
+                 .cpu_only = cpu_only_,
                  .anonymous = suite.anonymous};
   adjust(plan.recipe.trials);
   check_attachment(plan);

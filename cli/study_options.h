@@ -32,6 +32,7 @@ class StudyOptions {
   std::optional<std::string> warm_up_;
   std::optional<int> trials_per_start_;
   bool no_profile_ = false;
+  bool cpu_only_ = false;
   std::optional<std::string> attach_;
   std::optional<int> pid_;
   bool load_ = false;

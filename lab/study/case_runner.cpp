@@ -6,6 +6,7 @@
 
 #include "analysis/stats/summary.h"
 #include "lab/study/placeholders.h"
+#include "lab/study/turns.h"
 #include "probes/profile/profiler.h"
 #include "records/error.h"
 
@@ -120,7 +121,7 @@ void CaseRunner::warm_up() {
   for (int done = 0; done * step < trials_.warm_up_seconds * 0.999; ++done) {
     Sample rates;
     for (const std::size_t side : side_order(sides_.size(), starts_)) {
-      rates.push_back(std::max(rate_ * step, fewest_operations) / trial(side, step, {}).seconds);
+      rates.push_back(std::max(rate_ * step, fewest_operations) / trial(side, step).seconds);
     }
     ++round_;
     // A throttled generator falls short of its rate only while it starts.
@@ -129,16 +130,50 @@ void CaseRunner::warm_up() {
   }
 }
 
-Trial CaseRunner::trial(std::size_t side, double seconds, const Around& around) {
-  Contender& contender = sides_[side];
+TrialSize CaseRunner::next_size(std::size_t side, double seconds) {
   const TrialSize size{.seconds = seconds,
                        .operations = std::ceil(std::max(rate_ * seconds, fewest_operations)),
                        .number = round_,
-                       .operations_done = contender.operations_done};
-  contender.operations_done += size.operations;
-  Trial done = run_trial(plan_.recipe.drive, *contender.server, size, placement_.client, around);
+                       .operations_done = sides_[side].operations_done};
+  sides_[side].operations_done += size.operations;
+  return size;
+}
+
+Trial CaseRunner::read(PendingTrial& pending) {
+  Trial done = pending.read();
   for (const Warning& warning : done.warnings) warn_once(warnings_, warning);
   return done;
+}
+
+Trial CaseRunner::trial(std::size_t side, double seconds) {
+  PendingTrial pending(plan_.recipe.drive, *sides_[side].server, next_size(side, seconds),
+                       placement_.client);
+  pending.start();
+  pending.await();
+  return read(pending);
+}
+
+// One more trial of each side, whose CPU time replaces that of the pair just taken, if one was.
+void CaseRunner::take_cpu_times_in_turns(const std::vector<std::size_t>& order) {
+  std::deque<PendingTrial> pending;
+  for (const std::size_t side : order) {
+    pending.emplace_back(plan_.recipe.drive, *sides_[side].server, next_size(side, trials_.seconds),
+                         placement_.client);
+  }
+  run_in_turns(pending, trials_.turn_seconds);
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const ObservedRun paused = read(pending[place]).observed;
+    std::vector<Trial>& trials = sides_[order[place]].trials;
+    if (plan_.cpu_only) {
+      ObservedRun& counts = trials.emplace_back().observed;
+      counts.operations = paused.operations;
+      counts.failed_ops = paused.failed_ops;
+    }
+    if (const auto cpu = paused.metrics.find(cpu_per_op_metric); cpu != paused.metrics.end()) {
+      trials.back().observed.metrics[cpu->first] = cpu->second;
+    }
+  }
+  ++round_;
 }
 
 // Of trials like the timed ones, so that what a trial costs at its start weighs the same.
@@ -150,19 +185,20 @@ Profile CaseRunner::profile(std::size_t side) {
                .setting = plan_.settings[side].setting()};
   }
   // The recipe's `count` talks to the server too, so it must stay outside.
-  const bool in_one = trials_.per_start == 1 || !plan_.recipe.drive.count.empty();
+  const bool in_one = trials_.is_cold() || !plan_.recipe.drive.count.empty();
   const int count =
       in_one ? 1 : static_cast<int>(std::ceil(least_profile_seconds / trials_.seconds));
   std::optional<Profiler> profiler;
   Profile counted;
   double operations = 0;
   for (int index = 0; index < std::min(count, trials_.count); ++index) {
-    const Trial done = trial(side, trials_.seconds, [&](const auto& load) {
-      if (!profiler) profiler.emplace(ProfileTarget{.pid = *sides_[side].server->pid()}, options);
-      load();
-      if (index + 1 == std::min(count, trials_.count)) counted = profiler->finish();
-    });
-    operations += done.operations.value_or(0);
+    PendingTrial pending(plan_.recipe.drive, *sides_[side].server, next_size(side, trials_.seconds),
+                         placement_.client);
+    if (!profiler) profiler.emplace(ProfileTarget{.pid = *sides_[side].server->pid()}, options);
+    pending.start();
+    pending.await();
+    if (index + 1 == std::min(count, trials_.count)) counted = profiler->finish();
+    operations += read(pending).operations.value_or(0);
   }
   if (operations > 0) counted.operations = operations;
   return counted;
@@ -170,7 +206,7 @@ Profile CaseRunner::profile(std::size_t side) {
 
 // Other work on the server's CPU turns its switches to idle into switches that pay IBPB.
 Profile CaseRunner::undisturbed_profile(std::size_t side) {
-  int tries = trials_.per_start == 1 ? 1 : profile_tries;
+  int tries = trials_.is_cold() ? 1 : profile_tries;
   while (true) {
     Profile counted = profile(side);
     if (plan_.attached || !was_disturbed(counted, placement_)) return counted;
@@ -204,21 +240,28 @@ std::vector<CaseTrials> CaseRunner::measure(const std::function<void(double)>& a
 
 void CaseRunner::take_timed_trials(const std::function<void(double)>& advance) {
   const int per_start = plan_.attached ? 0 : trials_.per_start;
+  // A paused generator would hurry to make up its rate, and a second trial would not be cold.
+  const bool in_turns = trials_.turn_seconds > 0 && sides_.size() > 1 &&
+                        !plan_.recipe.drive.throttled && !trials_.is_cold();
   for (int pair = 0; pair < trials_.count; ++pair) {
     advance(pair / (trials_.count + 1.0));
     if (pair == 0 || (per_start > 0 && pair % per_start == 0)) start_afresh();
     // The side that was warmed up first goes first, and that alternates between starts.
-    const int turn = starts_ - 1 + (per_start > 0 ? pair % per_start : pair);
-    for (const std::size_t side : side_order(sides_.size(), turn)) {
-      sides_[side].trials.push_back(trial(side, trials_.seconds, {}));
+    const auto order =
+        side_order(sides_.size(), starts_ - 1 + (per_start > 0 ? pair % per_start : pair));
+    if (!in_turns || !plan_.cpu_only) {
+      for (const std::size_t side : order) {
+        sides_[side].trials.push_back(trial(side, trials_.seconds));
+      }
+      ++round_;
     }
-    ++round_;
+    if (in_turns) take_cpu_times_in_turns(order);
   }
 }
 
 std::vector<CaseTrials> CaseRunner::profiled_results() {
   const bool profiles = profiles_server(plan_);
-  if (profiles && trials_.per_start == 1) start_afresh();
+  if (profiles && trials_.is_cold()) start_afresh();
   std::vector<CaseTrials> results;
   for (std::size_t side = 0; side < sides_.size(); ++side) {
     CaseTrials& measured = results.emplace_back(result(side));

@@ -37,7 +37,10 @@ class CaseRunner {
   std::unique_ptr<Server> ready_server(std::size_t side);
   void start_afresh();
   void warm_up();
-  Trial trial(std::size_t side, double seconds, const Around& around);
+  TrialSize next_size(std::size_t side, double seconds);
+  Trial read(PendingTrial& pending);
+  Trial trial(std::size_t side, double seconds);
+  void take_cpu_times_in_turns(const std::vector<std::size_t>& order);
   void take_timed_trials(const std::function<void(double)>& advance);
   std::vector<CaseTrials> profiled_results();
   Profile profile(std::size_t side);

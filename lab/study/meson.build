@@ -10,6 +10,7 @@ lab_sources += files(
   'toml_value.cpp',
   'toolbox.cpp',
   'trial.cpp',
+  'turns.cpp',
   'workspace.cpp',
 )
 lab_deps += dependency('tomlplusplus', include_type: 'system')

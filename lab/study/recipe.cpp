@@ -202,6 +202,7 @@ class RecipeReader {
         {"time", duration(plan.seconds, 0.01)},
         {"warm_up", duration(plan.warm_up_seconds, 0)},
         {"per_start", whole_number(plan.per_start, 0)},
+        {"turn", duration(plan.turn_seconds, 0)},
         {"rate", whole_number(plan.rate, 1)},
     };
   }

@@ -45,8 +45,11 @@ struct TrialPlan {
   int count = 10;
   double seconds = 1;
   double warm_up_seconds = 1;
-  int per_start = 0;   // trials before the server is started afresh; 0: never
-  double rate = 1000;  // operations a second: the guess that the warm-up corrects
+  int per_start = 0;        // trials before the server is started afresh; 0: never
+  double turn_seconds = 0;  // of each side's generator while CPU time is compared; 0: no turns
+  double rate = 1000;       // operations a second: the guess that the warm-up corrects
+
+  [[nodiscard]] bool is_cold() const { return per_start == 1 && warm_up_seconds == 0; }
 };
 
 // One value of a sweep: the parameters that it sets, in the order written.

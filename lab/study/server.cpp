@@ -104,6 +104,10 @@ std::string Server::run(const Launch& launch, double limit_seconds) {
   return workspace_.run(launch, limit_seconds, [this] { check_alive(); });
 }
 
+std::string Server::await(Child& child, const Launch& launch, double limit_seconds) {
+  return workspace_.await(child, launch, limit_seconds, [this] { check_alive(); });
+}
+
 std::optional<std::string> Server::version() {
   if (recipe_.server.version.empty()) return std::nullopt;
   const std::string text = read_file(run({.command = recipe_.server.version}, 60));

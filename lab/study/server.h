@@ -35,6 +35,8 @@ class Server {
   // Runs one of the recipe's commands against it, and returns the path of the output. Throws
   // Failed with the end of the log that tells why: the server's where that died.
   std::string run(const Launch& launch, double limit_seconds);
+  // The same for a command that is under way.
+  std::string await(Child& child, const Launch& launch, double limit_seconds);
   // The first line of what the recipe's `version` prints.
   std::optional<std::string> version();
 

@@ -17,6 +17,7 @@ struct StudyPlan {
   std::optional<Attachment> attached;    // with one setting, which is not imposed
   CpuList cpus;
   bool profile = true;
+  bool cpu_only = false;  // leaves out the trials that give only throughput and latency
   bool anonymous = false;
   std::optional<std::string> label;  // of a lone side
 };

@@ -11,7 +11,6 @@
 #include "lab/study/toolbox.h"
 #include "probes/os/clock.h"
 #include "probes/os/interrupt.h"
-#include "probes/profile/cpu_meter.h"
 #include "records/files.h"
 #include "records/study.h"
 #include "records/text.h"
@@ -89,6 +88,11 @@ void add_latency_log(const std::string& pattern, Trial& trial) {
   for (const std::string& path : paths) fs::remove(path);
 }
 
+fs::file_time_type time_written(const std::string& path) {
+  std::error_code ignored;
+  return fs::last_write_time(path, ignored);
+}
+
 std::uintmax_t size_or_zero(const std::string& path) {
   std::error_code error;
   const auto size = fs::file_size(path, error);
@@ -142,50 +146,49 @@ void recount(Trial& trial, double counted) {
 
 }  // namespace
 
-Trial run_trial(const DriveRecipe& drive, Server& server, const TrialSize& size,
-                const CpuList& client_cpus, const Around& around) {
-  const Workspace& workspace = server.workspace();
-  const std::string result_file = workspace.path(drive.result_file);
-  std::error_code ignored;
-  const auto result_written = fs::last_write_time(result_file, ignored);
-  const auto log_offset = size_or_zero(workspace.path(drive.request_log));
-  const double total_before = running_total(drive, server);
+PendingTrial::PendingTrial(const DriveRecipe& drive, Server& server, const TrialSize& size,
+                           const CpuList& client_cpus)
+    : drive_(drive),
+      server_(server),
+      size_(size),
+      launch_(launch_of(drive, size, client_cpus)),
+      result_written_(time_written(server.workspace().path(drive.result_file))),
+      log_offset_(size_or_zero(server.workspace().path(drive.request_log))),
+      total_before_(running_total(drive, server)) {}
 
-  std::string output;
-  double wall_seconds = 0;
-  std::optional<double> cpu_seconds;
-  const auto load = [&] {
-    std::optional<CpuMeter> meter;
-    if (const auto pid = server.pid()) meter.emplace(*pid);
-    const double began = monotonic_seconds();
-    output = server.run(launch_of(drive, size, client_cpus), 300 + 20 * size.seconds);
-    wall_seconds = monotonic_seconds() - began;
-    if (meter) cpu_seconds = seconds_once_quiet(*meter);
-  };
-  if (around) {
-    around(load);
-  } else {
-    load();
-  }
+Child& PendingTrial::start() {
+  if (const auto pid = server_.pid()) meter_.emplace(*pid);
+  began_ = monotonic_seconds();
+  return generator_.emplace(server_.workspace().start(launch_, "command"));
+}
 
-  if (!drive.result_file.empty() && fs::last_write_time(result_file, ignored) == result_written) {
+void PendingTrial::await() {
+  output_ = server_.await(*generator_, launch_, limit_seconds());
+  wall_seconds_ = monotonic_seconds() - began_;
+  if (meter_) cpu_seconds_ = seconds_once_quiet(*meter_);
+}
+
+Trial PendingTrial::read() {
+  const Workspace& workspace = server_.workspace();
+  const std::string result_file = workspace.path(drive_.result_file);
+  if (!drive_.result_file.empty() && time_written(result_file) == result_written_) {
     throw Failed(
-        fmt::format("the load generator wrote no new {}{}", result_file, log_ending(output)));
+        fmt::format("the load generator wrote no new {}{}", result_file, log_ending(output_)));
   }
-  Trial trial = read_trial(drive, size, drive.result_file.empty() ? output : result_file);
+  Trial trial = read_trial(drive_, size_, drive_.result_file.empty() ? output_ : result_file);
   ObservedRun& run = trial.observed;
   trial.seconds =
-      trial.operations && trial.rate > 0 ? *trial.operations / *trial.rate : wall_seconds;
-  trial.cpu_seconds = cpu_seconds;
-  if (!drive.latency_log.empty()) add_latency_log(workspace.path(drive.latency_log), trial);
+      trial.operations && trial.rate > 0 ? *trial.operations / *trial.rate : wall_seconds_;
+  trial.cpu_seconds = cpu_seconds_;
+  if (!drive_.latency_log.empty()) add_latency_log(workspace.path(drive_.latency_log), trial);
   // An attached server's log is wherever its owner keeps it.
-  if (!drive.request_log.empty() && (!server.is_attached() || log_offset > 0)) {
-    add_request_log(workspace.path(drive.request_log), log_offset, run);
+  if (!drive_.request_log.empty() && (!server_.is_attached() || log_offset_ > 0)) {
+    add_request_log(workspace.path(drive_.request_log), log_offset_, run);
   }
-  if (!drive.count.empty()) recount(trial, running_total(drive, server) - total_before);
+  if (!drive_.count.empty()) recount(trial, running_total(drive_, server_) - total_before_);
   run.operations = trial.operations;
-  if (cpu_seconds && trial.operations > 0) {
-    run.metrics[cpu_per_op_metric] = *cpu_seconds / *trial.operations * 1e6;
+  if (cpu_seconds_ && trial.operations > 0) {
+    run.metrics[cpu_per_op_metric] = *cpu_seconds_ / *trial.operations * 1e6;
   }
   return trial;
 }

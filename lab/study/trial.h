@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
+
 #include "lab/study/server.h"
+#include "probes/profile/cpu_meter.h"
 #include "records/observation.h"
 
 namespace ktoll {
@@ -22,12 +25,33 @@ struct Trial {
   Warnings warnings;
 };
 
-// Is handed the part of a trial that loads the server, and must call it once.
-using Around = std::function<void(const std::function<void()>&)>;
+// One run of the load generator: call start, await and read in that order. Each throws Failed.
+class PendingTrial {
+ public:
+  PendingTrial(const DriveRecipe& drive, Server& server, const TrialSize& size,
+               const CpuList& client_cpus);
 
-// Runs the load generator once and reads what it and the server report. `around` may be empty.
-// Throws Failed.
-Trial run_trial(const DriveRecipe& drive, Server& server, const TrialSize& size,
-                const CpuList& client_cpus, const Around& around);
+  // Returns the generator.
+  Child& start();
+  void await();
+  // What the generator and the server report. It may talk to the server.
+  Trial read();
+  [[nodiscard]] double limit_seconds() const { return 300 + (20 * size_.seconds); }
+
+ private:
+  const DriveRecipe& drive_;
+  Server& server_;
+  TrialSize size_;
+  Launch launch_;
+  std::filesystem::file_time_type result_written_;
+  std::uintmax_t log_offset_;
+  double total_before_;
+  std::optional<CpuMeter> meter_;
+  std::optional<Child> generator_;
+  double began_ = 0;
+  double wall_seconds_ = 0;
+  std::optional<double> cpu_seconds_;
+  std::string output_;
+};
 
 }  // namespace ktoll

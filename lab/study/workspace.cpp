@@ -94,8 +94,13 @@ Child Workspace::start(const Launch& launch, const std::string& log_name) const 
 
 std::string Workspace::run(const Launch& launch, double limit_seconds,
                            const std::function<void()>& watch) {
-  const double deadline = monotonic_seconds() + limit_seconds;
   Child child = start(launch, "command");
+  return await(child, launch, limit_seconds, watch);
+}
+
+std::string Workspace::await(Child& child, const Launch& launch, double limit_seconds,
+                             const std::function<void()>& watch) {
+  const double deadline = monotonic_seconds() + limit_seconds;
   std::optional<ExitStatus> status;
   while (!status && monotonic_seconds() < deadline) {
     status = child.wait_for(0.25);

@@ -35,6 +35,9 @@ class Workspace {
   // Runs a command to its end and returns its log's path; `watch` is called meanwhile, and may
   // throw. Throws Failed with the end of the output.
   std::string run(const Launch& launch, double limit_seconds, const std::function<void()>& watch);
+  // The second half of `run`, for a child that was started under the name "command".
+  std::string await(Child& child, const Launch& launch, double limit_seconds,
+                    const std::function<void()>& watch);
   void copy_from(const Workspace& other);
 
  private:

@@ -32,14 +32,14 @@ PRICED = (
 
 # Shorter than the recipes' own trials, to fit half an hour.
 RECIPES = {
-    "redis": "--trials 20 --trial-time 100ms --trials-per-start 4",
-    "postgres-select": "--trials 16 --trial-time 350ms",
-    "postgres-slob": "--trials 6 --trial-time 1s --trials-per-start 3 --case clients=[14]$",
-    "memcached-headroom": "--trials 4 --trial-time 2s --trials-per-start 2",
-    "memcached-saturated": "--trials 4 --trial-time 2s --trials-per-start 2",
-    "mongodb-insert": "--trials 12 --trial-time 400ms --trials-per-start 4",
-    "mongodb-a": "--trials 12 --trial-time 400ms --trials-per-start 4",
-    "solr-warm": "--trials 6 --trial-time 1s --warm-up 16s",
+    "redis": "--trials 24 --trial-time 80ms --trials-per-start 1 --warm-up 20ms --set keys=1000",
+    "postgres-select": "--trials 12 --trial-time 600ms --trials-per-start 1 --warm-up 50ms",
+    "postgres-slob": "--trials 8 --trial-time 1s --trials-per-start 1 --case clients=[14]$",
+    "memcached-headroom": "--trials 10 --trial-time 1s --trials-per-start 5",
+    "memcached-saturated": "--trials 8 --trial-time 1s --trials-per-start 2 --warm-up 1s",
+    "mongodb-insert": "--trials 10 --trial-time 500ms --trials-per-start 2 --warm-up 250ms",
+    "mongodb-a": "--trials 10 --trial-time 500ms --trials-per-start 2 --warm-up 250ms",
+    "solr-warm": "--trials 8 --trial-time 2s --warm-up 16s",
     "solr-cold": "--trials 3 --trial-time 2s",
 }
 
@@ -132,7 +132,7 @@ class Suite(Experiment):
     """One pair of runs for each setting prices every workload."""
 
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
-        options = ["--anonymous", "--filter", PRICED, "--rounds", 30]
+        options = ["--anonymous", "--filter", PRICED, "--rounds", 80]
         ktoll("ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
         for name in ("a.json", "b.json"):
             keep(scratch / name, kept / name)
@@ -143,8 +143,10 @@ class Suite(Experiment):
 
 class Recipe(Experiment):
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
-        options = ["--anonymous", "--no-suite", *RECIPES[self.subject].split()]
-        ktoll("study", self.subject, "--ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
+        options = ["--anonymous", "--no-suite", "--cpu-only", *RECIPES[self.subject].split()]
+        ktoll(
+            "study", self.subject, "--ab", "none", SETTINGS[self.setting], *options, "-o", scratch
+        )
         for name in ("a.trials.json", "b.trials.json"):
             keep(scratch / name, kept / name)
 
@@ -175,7 +177,7 @@ class Program(Experiment):
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
         settings = ["none", SETTINGS[self.setting]]
         times: dict[str, list[float]] = {setting: [] for setting in settings}
-        for pair in range(8):
+        for pair in range(24):
             for setting in settings[:: -1 if pair % 2 else 1]:
                 times[setting].append(self.cpu_us(ktoll, setting))
         write_cpu_times(kept / "cpu.csv", self.subject, times)
@@ -195,9 +197,12 @@ class Guest(Experiment):
     """Redis in an emulated Haswell, booted in turn without and with PTI."""
 
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
-        kernel = os.environ.get("KTOLL_KERNEL") or subprocess.check_output(
-            [SOURCE / "scripts/fetch", "kernel", "amd64"], text=True
-        ).strip()
+        kernel = (
+            os.environ.get("KTOLL_KERNEL")
+            or subprocess.check_output(
+                [SOURCE / "scripts/fetch", "kernel", "amd64"], text=True
+            ).strip()
+        )
         recipe = str(SOURCE / "lab/study/recipes/redis.toml")
         study = ["ktoll", "study", recipe, "--case", "clients=1/placement=same_core", "-o", "."]
         study += ["--set", "keys=500", "--trials", "4", "--trials-per-start", "0", "--anonymous"]

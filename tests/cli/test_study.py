@@ -1,5 +1,6 @@
 """ktoll study against a real Redis."""
 
+import itertools
 import json
 import os
 import signal
@@ -59,6 +60,25 @@ def test_a_toll_is_measured_predicted_and_redone_from_the_folder(ktoll, study):
 
     wrong = study("redis", *SMALL, "--ab", "none", "toll=20us", "--suite", "out", code=2)
     assert "is not of the study's side" in wrong.stderr
+
+
+@pytest.mark.parametrize(("turn", "take_turns"), [("20ms", True), ("0s", False)])
+def test_generators_take_turns_only_where_the_recipe_says(ktoll, study, turn, take_turns):
+    log = ktoll.folder / "ports"
+    script = f"for _ in $(seq 30); do echo $0 >>{log}; sleep 0.01; done; "
+    script += "exec redis-benchmark -h 127.0.0.1 -p $0 -t get -n 500 -c 1 --csv"
+    text = f'drive.command = ["sh", "-c", "{script}", "{{port}}"]\ntrials.turn = "{turn}"\n'
+    options = ("--ab", "none", "none", "--no-suite", "--no-profile", "--warm-up", "0s")
+    study(recipe(ktoll, text + "trials.per_start = 0\n"), *ONE_CASE, "--trials", 2, *options)
+    unbroken_stretches = len(list(itertools.groupby(log.read_text().split())))
+    assert (unbroken_stretches > 12) == take_turns
+
+
+def test_paused_generators_give_no_throughput_or_latency(study):
+    options = ("--ab", "none", "toll=10us", "--no-suite", "--cpu-only", "--json")
+    result = json.loads(study("redis", *SMALL, *options).stdout)
+    assert [row["metric"] for row in result["rows"]] == ["cpu_per_op_us"]
+    assert result["cases"][0]["measured"]["cpu_increase"]["estimate"] > 0
 
 
 def test_a_lone_side_is_stored_and_meets_the_next_state(ktoll, study):
