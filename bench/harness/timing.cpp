@@ -7,6 +7,7 @@
 
 #include "bench/harness/calibration.h"
 #include "bench/harness/usage.h"
+#include "probes/os/clock.h"
 
 namespace ktoll {
 namespace {
@@ -45,13 +46,15 @@ Counts time_and_count(benchmark::State& state, const Case& benchmark,
     std::uint64_t ticks = 0;
     warm_up(benchmark, batch, iterations);
     const Usage usage = usage_during([&] {
-      group.start();
       while (state.KeepRunningBatch(iterations)) {
+        group.start();
+        const double start = monotonic_seconds();
         const std::uint64_t first_tick = timestamp_counter();
         batch(iterations);
         ticks = timestamp_counter() - first_tick;
+        state.SetIterationTime(monotonic_seconds() - start);
+        group.stop();
       }
-      group.stop();
     });
     counts = group.counts();
     counts["switches"] = usage.switches();
@@ -141,7 +144,12 @@ Round time_round(const Case& benchmark, const Surroundings& surroundings, std::i
   const auto run = [&](benchmark::State& state) {
     thrown = run_in_library(state, benchmark, surroundings, while_timing);
   };
-  benchmark::RegisterBenchmark(benchmark.name.c_str(), run)->Iterations(iterations)->Repetitions(1);
+  // The library's own real time includes a system call for the CPU clock, so a dearer kernel entry
+  // would show on work that makes none.
+  benchmark::RegisterBenchmark(benchmark.name.c_str(), run)
+      ->Iterations(iterations)
+      ->Repetitions(1)
+      ->UseManualTime();
   Round round{.name = benchmark.name};
   RoundReporter reporter(round);
   benchmark::RunSpecifiedBenchmarks(&reporter, ".");
