@@ -12,6 +12,7 @@
 #include "analysis/compare/name_list.h"
 #include "analysis/compare/observed_changes.h"
 #include "analysis/compare/run_changes.h"
+#include "analysis/stats/summary.h"
 #include "records/error.h"
 
 namespace ktoll {
@@ -80,10 +81,33 @@ void warn_of_single_boot(const RunList& a, const RunList& b, Warnings& warnings)
                        "layout, memory). Boot each side again before trusting a few percent."});
 }
 
+// 0 where the rounds are one process's repetitions, whose figure is their median.
+double usual_rounds(const RunList& runs) {
+  Sample counts;
+  for (const Run* run : runs) {
+    int count = 0;
+    for (const Round& round : run->rounds) count = std::max(count, round.index);
+    counts.push_back(run->fresh_processes ? count + 1.0 : 0);
+  }
+  return median(counts);
+}
+
+void warn_of_different_rounds(const RunList& a, const RunList& b, Warnings& warnings) {
+  const double of_a = usual_rounds(a);
+  const double of_b = usual_rounds(b);
+  if (std::min(of_a, of_b) == 0 || std::max(of_a, of_b) <= 2 * std::min(of_a, of_b)) return;
+  warnings.push_back(
+      {"different_rounds",
+       fmt::format("One side has {:.0f} rounds a run and the other {:.0f}, and the fastest of more "
+                   "rounds is faster by chance. Measure both sides with the same command.",
+                   of_a, of_b)});
+}
+
 std::vector<Change> place_changes(const std::string& place, const RunList& a, const RunList& b,
                                   SideSummary& summary) {
   Warnings warnings = configuration_warnings(*a.front(), *b.front());
   warn_of_single_boot(a, b, warnings);
+  warn_of_different_rounds(a, b, warnings);
   std::vector<Change> changes = run_changes(a, b, warnings);
   for (Change& change : changes) {
     if (!place.empty()) change.row.name = place + "/" + change.row.name;

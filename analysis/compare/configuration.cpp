@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "records/boot_switches.h"
 #include "records/text.h"
 
 namespace ktoll {
@@ -43,13 +44,25 @@ std::string toll_text(const Setting& setting) {
   return setting.toll_ns ? fmt::format("{:.10g} ns", *setting.toll_ns) : "none";
 }
 
-// A mitigation that one kernel has no report for says nothing; one that it reports in words that
-// we cannot read might differ. The first four are what every x86 kernel since 2018 reports.
-std::vector<std::string> undetermined_mitigations(const Run& a, const Run& b) {
+// Of the four that every x86 kernel since 2018 reports.
+std::vector<std::string> unreported_mitigations(const Run& a, const Run& b) {
   std::vector<std::string> names{"pti", "ibrs", "ibpb", "retpoline"};
   std::erase_if(names, [&](const std::string& name) {
     return state_text(a.host, name) != unknown_text && state_text(b.host, name) != unknown_text;
   });
+  return names;
+}
+
+std::string boot_switches_text(const std::string& command_line) {
+  std::set<std::string> words;
+  for (const BootSwitch& given : switches_in(command_line)) words.insert(given.word);
+  return words.empty() ? "none" : join({words.begin(), words.end()}, " ");
+}
+
+// A mitigation that one kernel has no report for says nothing; one that it reports in words that
+// we cannot read might differ.
+std::vector<std::string> undetermined_mitigations(const Run& a, const Run& b) {
+  std::vector<std::string> names = unreported_mitigations(a, b);
   for (const Difference& difference : state_differences(a, b)) {
     if (!known_on_both_sides(difference) &&
         std::find(names.begin(), names.end(), difference.name) == names.end()) {
@@ -65,7 +78,16 @@ std::vector<std::string> undetermined_mitigations(const Run& a, const Run& b) {
 
 void warn_of_same_state(const Run& a, const Run& b, Warnings& warnings) {
   const auto differences = state_differences(a, b);
-  if (std::any_of(differences.begin(), differences.end(), known_on_both_sides)) return;
+  if (std::any_of(differences.begin(), differences.end(), known_on_both_sides)) {
+    const auto signs = signs_of_difference(a, b);
+    if (signs.empty()) return;
+    warnings.push_back(
+        {"unknown_state",
+         fmt::format("A mitigation whose state is unknown may differ too ({}), so the cost may not "
+                     "all be that of those seen to change. On a vendor kernel, measure as root.",
+                     difference_text(signs.front()))});
+    return;
+  }
   if (const auto names = undetermined_mitigations(a, b); !names.empty()) {
     warnings.push_back(
         {"unknown_state",
@@ -94,6 +116,21 @@ std::vector<Difference> state_differences(const Run& a, const Run& b) {
   return differences;
 }
 
+std::vector<Difference> signs_of_difference(const Run& a, const Run& b) {
+  std::vector<Difference> signs;
+  if (a.host.command_line && b.host.command_line && !unreported_mitigations(a, b).empty()) {
+    note_difference(signs, {"boot switches", boot_switches_text(*a.host.command_line),
+                            boot_switches_text(*b.host.command_line)});
+  }
+  for (const auto& [name, status] : a.host.mitigations) {
+    const auto other = b.host.mitigations.find(name);
+    if (status.state != State::unknown || other == b.host.mitigations.end()) continue;
+    if (other->second.state != State::unknown) continue;
+    note_difference(signs, {name + " evidence", status.evidence, other->second.evidence});
+  }
+  return signs;
+}
+
 std::vector<Difference> platform_differences(const Run& a, const Run& b) {
   std::vector<Difference> differences;
   const auto note = [&](const char* name, const auto& of_a, const auto& of_b) {
@@ -108,6 +145,7 @@ std::vector<Difference> platform_differences(const Run& a, const Run& b) {
 
 std::vector<Difference> configuration_differences(const Run& a, const Run& b) {
   auto differences = state_differences(a, b);
+  for (auto& sign : signs_of_difference(a, b)) differences.push_back(std::move(sign));
   for (auto& difference : platform_differences(a, b)) differences.push_back(std::move(difference));
   if (differences.empty()) {
     note_difference(differences, {"setting", name_of(a.setting), name_of(b.setting)});

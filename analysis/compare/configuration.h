@@ -11,9 +11,11 @@ namespace ktoll {
 
 // The mitigations, PCID and the toll, where they differ. "unknown" differs from a known state.
 std::vector<Difference> state_differences(const Run& a, const Run& b);
+// Where a state is unknown: other boot switches or other evidence, which may hide a difference.
+std::vector<Difference> signs_of_difference(const Run& a, const Run& b);
 // The kernel, the CPU, its microcode and emulation, where they differ.
 std::vector<Difference> platform_differences(const Run& a, const Run& b);
-// Both of those. Runs with none are repetitions of each other.
+// All of those. Runs with none are repetitions of each other.
 std::vector<Difference> configuration_differences(const Run& a, const Run& b);
 
 // The mitigations that are known on both sides and differ.

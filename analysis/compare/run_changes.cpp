@@ -161,6 +161,24 @@ std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a
   return changes;
 }
 
+// A store keeps the runs of older versions, which must not deny the newer ones their verdict.
+void keep_newest_shared_revision(RunParts& a, RunParts& b) {
+  std::optional<int> newest;
+  for (const RunPart& part : a) {
+    const auto is_same = [&](const RunPart& other) {
+      return other.info != nullptr && other.info->revision == part.info->revision;
+    };
+    if (part.info == nullptr || part.info->revision <= newest) continue;
+    if (std::any_of(b.begin(), b.end(), is_same)) newest = part.info->revision;
+  }
+  if (!newest) return;
+  for (RunParts* parts : {&a, &b}) {
+    std::erase_if(*parts, [&](const RunPart& part) {
+      return part.info != nullptr && part.info->revision != *newest;
+    });
+  }
+}
+
 struct Provenance {
   std::set<int> revisions;
   bool disproved = false;
@@ -181,8 +199,8 @@ Provenance provenance_of(const RunParts& a, const RunParts& b) {
 }  // namespace
 
 std::vector<Change> run_changes(const RunList& a, const RunList& b, Warnings& warnings) {
-  const SideIndex of_a = index_side(a);
-  const SideIndex of_b = index_side(b);
+  SideIndex of_a = index_side(a);
+  SideIndex of_b = index_side(b);
   std::vector<Change> changes;
   std::vector<std::string> unmatched;
   std::vector<std::string> revised;
@@ -193,6 +211,7 @@ std::vector<Change> run_changes(const RunList& a, const RunList& b, Warnings& wa
       unmatched.push_back(name);
       continue;
     }
+    keep_newest_shared_revision(of_a.parts.at(name), other->second);
     const Provenance provenance = provenance_of(of_a.parts.at(name), other->second);
     if (provenance.revisions.size() > 1) revised.push_back(name);
     if (provenance.disproved) disproved.push_back(name);

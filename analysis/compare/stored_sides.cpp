@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analysis/compare/configuration.h"
+#include "records/boot_switches.h"
 
 namespace ktoll {
 namespace {
@@ -21,8 +22,12 @@ auto mitigation_weight(const Run& run) {
     ++in_effect;
     if (entry.second.mode != "conditional") ++unconditional;
   }
+  // All that there is to go by where the states are unknown.
+  const auto switches = switches_in(run.host.command_line.value_or(""));
+  const auto switched_off = std::count_if(
+      switches.begin(), switches.end(), [](const BootSwitch& given) { return given.turns_off(); });
   return std::tuple(run.setting.toll_ns.value_or(0), in_effect, unconditional, run.setting.ibpb,
-                    run.host.cpu.pcid == false);
+                    run.host.cpu.pcid == false, -switched_off);
 }
 
 bool share_a_benchmark(const Run& a, const Run& b) {
@@ -66,7 +71,8 @@ std::vector<Side> sides_by_state(const std::vector<Run>& stored) {
   std::vector<Side> sides;
   for (Side& candidate : candidates) {
     const bool is_new_state = std::none_of(sides.begin(), sides.end(), [&](const Side& side) {
-      return state_differences(side.runs.front(), candidate.runs.front()).empty();
+      return state_differences(side.runs.front(), candidate.runs.front()).empty() &&
+             signs_of_difference(side.runs.front(), candidate.runs.front()).empty();
     });
     const bool comparable = std::all_of(sides.begin(), sides.end(), [&](const Side& side) {
       return share_a_benchmark(side.runs.front(), candidate.runs.front());

@@ -116,6 +116,51 @@ TEST_F(CompareRuns, UnknownNeverShowsThatStatesAreTheSame) {
   EXPECT_TRUE(has_warning(warnings(State::unknown), "unknown_state"));
 }
 
+TEST_F(CompareRuns, OtherSwitchesKeepRunsOfUnknownStateApart) {
+  std::vector<ktoll::Run> stored{run(getpid(100)), run(getpid(900))};
+  stored[0].host.command_line = "ro noibrs";
+  stored[1].host.command_line = "ro";
+  EXPECT_EQ(sides_by_state(stored).size(), 1U);
+
+  for (ktoll::Run& each : stored) each.host.mitigations["ibrs"] = {State::unknown};
+  const auto sides = sides_by_state(stored);
+  ASSERT_EQ(sides.size(), 2U);
+  EXPECT_EQ(sides[0].runs[0].host.command_line, "ro noibrs");
+  EXPECT_THROW(compare({{.label = "both", .runs = stored}, sides[0]}), BadInput);
+
+  stored[0].host.mitigations["pti"] = {State::off};
+  const Comparison found = compare(sides_by_state(stored));
+  EXPECT_EQ(found.changed, std::vector<std::string>{"pti"});
+  EXPECT_TRUE(has_warning(found.warnings, "unknown_state"));
+}
+
+TEST_F(CompareRuns, OtherWordsKeepRunsOfUnknownStateApart) {
+  std::vector<ktoll::Run> stored{run(getpid(100)), run(getpid(900))};
+  stored[0].host.mitigations["verw"] = {State::unknown, {}, "mds: New wording for off"};
+  stored[1].host.mitigations["verw"] = {State::unknown, {}, "mds: New wording for on"};
+  EXPECT_EQ(sides_by_state(stored).size(), 2U);
+}
+
+TEST_F(CompareRuns, WarnsWhereOneSideHadFarMoreRounds) {
+  const Side few = side("a", 1, getpid(100));
+  EXPECT_FALSE(has_warning(compare({few, side("b", 1, getpid(100))}).warnings, "different_rounds"));
+  rounds *= 5;
+  EXPECT_TRUE(has_warning(compare({few, side("b", 1, getpid(100))}).warnings, "different_rounds"));
+}
+
+TEST_F(CompareRuns, RunsOfAnOlderRevisionGiveWayToNewerOnes) {
+  Side a = side("a", 2, getpid(100));
+  Side b = side("b", 2, getpid(200));
+  for (Side* each : {&a, &b}) {
+    for (ktoll::Run& newer : each->runs) newer.catalogue[0].revision = 2;
+    each->runs.push_back(run(getpid(5000)));
+  }
+  const Row row = compare({a, b}).rows[0];
+  EXPECT_EQ(row.n_a, 2);
+  EXPECT_EQ(row.verdict, Verdict::worse);
+  EXPECT_NEAR(*row.ratio, 2, 0.1);
+}
+
 TEST_F(CompareRuns, WarnsOfWhatElseDiffers) {
   Side b = side("b", 1, {{"control/alu", 150}});
   b.runs[0].host.kernel = "6.2";
