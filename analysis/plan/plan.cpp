@@ -148,8 +148,11 @@ void warn_of_old_advice(const Host& baseline, Warnings& warnings) {
   if (is_arm64(baseline.cpu)) return;
   const PlannedBoot boot = describe({"", "nopti noibrs noibpb", ""}, baseline, baseline, {});
   if (boot.stays_on.empty()) return;
+  const char* nothing = state_of(baseline.mitigations, "pti") == State::off
+                            ? "no more than is off already"
+                            : "nothing";
   std::string text = fmt::format("Here `{}` turns off {} and leaves {} on.", boot.args,
-                                 boot.turns_off.empty() ? "nothing" : join_as_prose(boot.turns_off),
+                                 boot.turns_off.empty() ? nothing : join_as_prose(boot.turns_off),
                                  join_as_prose(boot.stays_on));
   if (!boot.ignored_switches.empty()) {
     text += fmt::format(" This kernel ignores {}; what those words did in 2018 takes `{}` now.",
@@ -199,7 +202,9 @@ Plan review_boots(const Host& host, const std::vector<std::string>& args,
         foreign.empty() ? "" : "Not known as a mitigation switch: " + join(foreign, ", ") + '.';
     candidates.push_back({words.empty() ? baseline_label : words, words, note});
   }
-  return assemble(candidates, host, host, measured);
+  Plan plan = assemble(candidates, host, host, measured);
+  warn_of_weakening(host, plan.warnings);
+  return plan;
 }
 
 const PlannedBoot* next_boot(const Plan& plan) {

@@ -13,6 +13,12 @@ std::string listed(const std::vector<std::string>& names) {
   return names.empty() ? "nothing" : join(names, ", ");
 }
 
+// An empty list proves nothing where states are unknown.
+std::string listed_as_seen(const std::vector<std::string>& names, const Plan& plan) {
+  const bool unsure = names.empty() && has_warning(plan.warnings, "unknown_state");
+  return unsure ? "unknown: nothing that can be read here" : listed(names);
+}
+
 // Never wrapped or indented, so that they can be pasted.
 std::string commands_text(const std::vector<std::string>& commands) {
   std::string text;
@@ -84,8 +90,9 @@ std::string loader_name(const Plan& plan) { return plan.boot_loader.value_or("ke
 }  // namespace
 
 std::string plan_text(const Plan& plan) {
-  std::string text = paragraph(listed(plan.in_effect), "In effect: ") + '\n' + boots_table(plan) +
-                     closing_warnings(plan) + exposure_text(plan) + knobs_text(plan);
+  std::string text = paragraph(listed_as_seen(plan.in_effect, plan), "In effect: ") + '\n' +
+                     boots_table(plan) + closing_warnings(plan) + exposure_text(plan) +
+                     knobs_text(plan);
   if (const PlannedBoot* next = next_boot(plan)) {
     text += reboot_text(plan, *next,
                         fmt::format("To boot {} once with {} (for another boot, change the first "
@@ -98,7 +105,9 @@ std::string plan_text(const Plan& plan) {
       if (boot.ignored_switches.empty()) labels += ' ' + boot.label;
     }
     text +=
-        "\nWith each boot's runs under its label, this gives each mitigation's share:\n\n"
+        "\n`ktoll run` compares all stored boots and gives each mitigation's share, whatever "
+        "their\n"
+        "labels. Where you gave each run its boot's label, so does:\n\n"
         "ktoll compare" +
         labels + '\n';
   }
@@ -110,9 +119,9 @@ std::string review_text(const Plan& plan) {
   for (const PlannedBoot& boot : plan.boots) {
     TextTable table({{""}, {""}});
     table.add({"Arguments", boot.args.empty() ? "(none)" : boot.args});
-    table.add({"Turns off", listed(boot.turns_off)});
+    table.add({"Turns off", listed_as_seen(boot.turns_off, plan)});
     if (!boot.turns_on.empty()) table.add({"Turns on", listed(boot.turns_on)});
-    table.add({"Stays on", listed(boot.stays_on)});
+    table.add({"Stays on", listed_as_seen(boot.stays_on, plan)});
     if (!boot.ignored_switches.empty()) table.add({"Ignored", listed(boot.ignored_switches)});
     if (boot.stored_runs > 0) table.add({"Stored runs", std::to_string(boot.stored_runs)});
     for (const std::string& note : boot.notes) table.add({"", note});

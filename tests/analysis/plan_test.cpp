@@ -72,6 +72,14 @@ TEST(Plan, StaysTheSameWhileItIsWorkedThrough) {
   EXPECT_EQ(boots.at("no-verw").stored_runs, 0);
   EXPECT_THAT(boots.at("no-verw").boot_once->apply, Contains(HasSubstr("-e nopti")));
   EXPECT_TRUE(has_warning(plan_boots(now).warnings, "weakened_boot"));
+  EXPECT_TRUE(has_warning(review_boots(now, {"nopti"}).warnings, "weakened_boot"));
+}
+
+TEST(Review, PromisesNothingWhereNoStateCanBeRead) {
+  Host host = MadeUpHost().read();
+  for (auto& entry : host.mitigations) entry.second = {State::unknown};
+  host.warnings = {{"unknown_state", "Run as root."}};
+  EXPECT_THAT(review_text(review_boots(host, {"nopti"})), HasSubstr("Turns off  unknown"));
 }
 
 TEST(Review, TheSwitchesOf2018LeaveMostOn) {
