@@ -44,7 +44,7 @@ BenchReply BenchProcess::ask(const BenchRequest& request) {
   if (const auto status = connection_->child.wait_for(0.1)) {
     failure = "it ended with " + status->describe();
   } else if (failure.empty()) {
-    failure = fmt::format("it hung for {:g} s", patience_seconds_);
+    failure = fmt::format("it hung for {:.3g} s", patience_seconds_);
   }
   connection_.reset();
   return {.failed = failure};

@@ -147,6 +147,9 @@ std::vector<Run> measure_suite(const SuiteOptions& options,
   runs.reserve(settings.size());
   for (const ImposedSetting& side : settings)
     runs.push_back(run_without_rounds(options, host, side.setting()));
+  // Proving a benchmark's events can take eight attempts, each a few rounds long.
+  const double patience_seconds =
+      (runs[0].emulated || !options.disk_folder.empty() ? 60 : 10) + (30 * schedule.round_ns / 1e9);
   const StartSource start_process = [&](std::size_t side) {
     const auto prepare = [&, side] {
       pin_to(cpus);
@@ -154,7 +157,7 @@ std::vector<Run> measure_suite(const SuiteOptions& options,
     };
     return std::make_unique<BenchProcess>(
         ChildOptions{.arguments = bench_command(options, "--serve"), .before_exec = prepare},
-        runs[0].emulated || !options.disk_folder.empty() ? 60 : 10);
+        patience_seconds);
   };
   const OtherLoad during(cpus);
   std::vector<SideRounds> measured = run_schedule(catalogue, schedule, start_process, progress);
