@@ -3,6 +3,7 @@
 #include "cli/gate_option.h"
 #include "cli/output.h"
 #include "cli/report_beside.h"
+#include "cli/rescue.h"
 #include "cli/shared_options.h"
 #include "probes/os/interrupt.h"
 #include "records/files.h"
@@ -33,28 +34,39 @@ class AbCommand : public Command {
     // Calibrated twice, one toll would come out as two that differ by a percent.
     std::vector<ImposedSetting> settings{ImposedSetting(a)};
     settings.push_back(alike ? settings[0] : ImposedSetting(b));
-    const std::string folder = results_.experiment_folder(folder_, "ab", a_ + " " + b_);
+    const ExperimentFolder folder(results_, folder_, "ab", a_ + " " + b_);
 
     std::vector<Side> sides;
-    for (Run& run : measure_suite(suite_, settings, output.progress())) {
+    std::vector<Run> runs = measure_suite(suite_, settings, output.progress());
+    for (Run& run : runs) {
       const std::string side = run.pairing->side;
       run.label = name_of(side == "a" ? a : b) + (alike ? " (" + side + ")" : "");
       run.command = command_text({"ab", name_of(a), name_of(b)}, suite_);
-      write_file(folder + "/" + side + ".json", json_text(run));
       for (const Warning& warning : run.warnings) {
         if (!output.has_warned(warning)) output.warn(warning);
       }
       sides.push_back({.label = run.label, .runs = {run}});
     }
+    keep(runs, folder.path());
     const Comparison comparison = compare(sides);
     output.result(comparison, comparison_text);
     output.remark("\n");
-    report_beside(folder, sides, output);
-    output.remark("Stored in " + printable(folder) + '\n');
+    report_beside(folder.path(), sides, output);
+    output.remark("Stored in " + printable(folder.path()) + '\n');
     return gate_.judge(comparison, output);
   }
 
  private:
+  static void keep(const std::vector<Run>& runs, const std::string& folder) {
+    try {
+      for (const Run& run : runs) {
+        write_file(folder + "/" + run.pairing->side + ".json", json_text(run));
+      }
+    } catch (const Error& error) {
+      rescue_runs(runs, error);
+    }
+  }
+
   std::string a_;
   std::string b_;
   std::string folder_;

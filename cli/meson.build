@@ -19,6 +19,7 @@ cli_sources = files(
   'main.cpp',
   'report.cpp',
   'report_beside.cpp',
+  'rescue.cpp',
   'result_file.cpp',
   'output.cpp',
   'profile.cpp',

@@ -7,9 +7,9 @@
 #include "analysis/render/text_layout.h"
 #include "cli/output.h"
 #include "cli/report_beside.h"
+#include "cli/rescue.h"
 #include "cli/shared_options.h"
 #include "probes/os/interrupt.h"
-#include "probes/os/temporary_folder.h"
 #include "records/files.h"
 #include "records/store.h"
 #include "records/text.h"
@@ -59,20 +59,13 @@ class RunCommand : public Command {
     return runs;
   }
 
-  // The disk can fill while we measure, and a boot is too dear to lose.
   [[nodiscard]] std::string keep(const Run& run) const {
     try {
       if (!file_) return store_run(results_.path(), run);
       write_file(*file_, json_text(run));
       return *file_;
     } catch (const Error& error) {
-      std::string rescued;
-      try {
-        rescued = "; the run is in " + store_run(system_temporary_folder(), run);
-      } catch (const Error&) {
-        throw error;
-      }
-      throw Error(error.code(), error.what() + rescued);
+      rescue_runs({run}, error);
     }
   }
 
@@ -85,6 +78,11 @@ class RunCommand : public Command {
     Warnings late = run.host.warnings;
     for (const Warning& warning : run.warnings) {
       if (!output.has_warned(warning) || warning.code == "busy_host") late.push_back(warning);
+    }
+    if (sides.size() == 1 && sides.front().runs.size() > 1) {
+      late.push_back({"no_other_state",
+                      "This host's earlier runs show the same mitigations as this one, so there "
+                      "is nothing to compare yet. They count as its repetitions."});
     }
     output.remark('\n' + warnings_text(late));
     // Runs under a setting leave the other boot still to be measured.

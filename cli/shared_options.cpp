@@ -1,6 +1,7 @@
 #include "cli/shared_options.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -65,6 +66,15 @@ std::string ResultsFolder::experiment_folder(const std::string& chosen, const st
   make_folder(folder);
   check_writable(folder + "/report.html");
   return folder;
+}
+
+ExperimentFolder::ExperimentFolder(const ResultsFolder& results, const std::string& chosen,
+                                   const std::string& kind, const std::string& label)
+    : was_there_(::access(chosen.c_str(), F_OK) == 0),
+      path_(results.experiment_folder(chosen, kind, label)) {}
+
+ExperimentFolder::~ExperimentFolder() {
+  if (!was_there_) ::rmdir(path_.c_str());
 }
 
 }  // namespace ktoll

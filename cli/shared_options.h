@@ -27,4 +27,20 @@ class ResultsFolder {
   std::string chosen_;
 };
 
+// An experiment_folder that goes again if it was made for the experiment and stayed empty.
+class ExperimentFolder {
+ public:
+  ExperimentFolder(const ResultsFolder& results, const std::string& chosen, const std::string& kind,
+                   const std::string& label);
+  ExperimentFolder(const ExperimentFolder&) = delete;
+  ExperimentFolder& operator=(const ExperimentFolder&) = delete;
+  ~ExperimentFolder();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  bool was_there_;
+  std::string path_;
+};
+
 }  // namespace ktoll

@@ -52,9 +52,10 @@ class VmCommand : public Command {
     defer_interrupts();
     complete_guest_options();
     const Guest guest(guest_);
+    const ExperimentFolder folder(results_, folder_, "vm", boots_.back());
     const BootSchedule schedule{.arguments = boots_,
                                 .repeat = repeat_.value_or(command_.empty() ? 3 : 1),
-                                .folder = results_.experiment_folder(folder_, "vm", boots_.back())};
+                                .folder = folder.path()};
     return command_.empty() ? measure(guest, schedule, output) : collect(guest, schedule, output);
   }
 

@@ -59,9 +59,12 @@ def test_a_run_after_another_state_shows_the_comparison(ktoll):
     assert "Changed:" not in first
     assert max(len(line) for line in first.splitlines() if str(ktoll.folder) not in line) <= 100
 
+    assert "no_other_state" not in first
+    assert "no_other_state" in ktoll("run", *SMALL, "--results", ktoll.results).stdout
+
     second = ktoll("run", *SMALL, "--with", "toll=20us", "--results", ktoll.results).stdout
     assert "Changed: toll: none → 20000 ns" in second
-    assert len(stored_runs(ktoll)) == 2
+    assert len(stored_runs(ktoll)) == 3
 
 
 def test_labels_name_sides_and_stay_text(ktoll):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,30 @@ def test_ab_finds_a_large_toll_and_compare_sees_the_pairs(ktoll):
     assert "syscall/getpid" in ktoll("compare", "pair/a.json", "pair/b.json", *gate, code=1).stderr
     ktoll("compare", "pair/b.json", "pair/a.json", *gate)
     assert "5%" in ktoll.refuses("compare", "pair/a.json", "pair/b.json", "--fail-over", "5")
+
+
+def test_a_toll_does_not_show_on_work_that_enters_no_kernel(ktoll):
+    # One call inside the timed stretch would triple so short a round.
+    rounds = ["--filter", "control/alu", "--rounds", 30, "--round-time", "10us"]
+    found = ktoll.json("ab", "none", "toll=20us", *rounds, "-o", "pair")
+    assert found["rows"][0]["ratio"] < 1.5
+
+
+def test_an_experiment_that_measured_nothing_leaves_no_folder(ktoll):
+    refused = ["ab", "none", "none", "--filter", "no-such-benchmark"]
+    (ktoll.folder / "mine").mkdir()
+    for place in (["-o", "mine"], ["-o", "new"], ["--results", "mine"]):
+        ktoll.refuses(*refused, *place)
+    assert sorted(path.name for path in ktoll.folder.rglob("*")) == ["ab", "mine"]
+
+
+def test_pairs_that_cannot_be_stored_after_all_are_rescued(ktoll):
+    (ktoll.folder / "pair").mkdir()
+    (ktoll.folder / "pair/b.json").symlink_to("/dev/full")
+    environment = {**os.environ, "TMPDIR": str(ktoll.folder)}
+    done = ktoll("ab", "none", "none", *SMALL, "-o", "pair", code=3, env=environment)
+    rescued = done.stderr.split("the runs are in ")[1].strip().split(" and ")
+    assert ktoll.json("compare", *rescued)["rows"][0]["basis"] == "paired"
 
 
 def test_a_gate_with_only_controls_has_nothing_to_test(ktoll):
