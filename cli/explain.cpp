@@ -65,6 +65,9 @@ class Explain : public Command {
     suggest_other_causes(explanation, hosts_of(profile, sides), profile);
     if (profile) add_capacity(explanation, *profile);
     output.result(explanation, explanation_text);
+    if (output.json()) {
+      for (const Warning& warning : explanation.warnings) output.warn(warning);
+    }
     return ExitCode::done;
   }
 
@@ -90,6 +93,10 @@ class Explain : public Command {
     if (cpu_seconds_) {
       if (!(*cpu_seconds_ > 0) || !std::isfinite(*cpu_seconds_)) {
         throw BadInput("--cpu-seconds must be more than 0");
+      }
+      // The split between user and kernel time stays as it was profiled.
+      for (std::optional<double>* part : {&profile.user_seconds, &profile.kernel_seconds}) {
+        if (*part && profile.cpu_seconds > 0) **part *= *cpu_seconds_ / *profile.cpu_seconds;
       }
       profile.cpu_seconds = cpu_seconds_;
       profile.overhead_seconds.reset();

@@ -16,7 +16,7 @@ class ImportCommand : public Command {
  public:
   void declare(CommandLine& line) override {
     line.add("file", path_,
-             "From YCSB, go-ycsb, pgbench, redis-benchmark, memtier_benchmark, sysbench, "
+             "From YCSB, go-ycsb, pgbench, redis-benchmark, memtier_benchmark, sysbench, wrk, "
              "cbc-pillowfight, AWR, Statspack, SLOB, Solr's request log, SolrMeter, perf stat, "
              "perf trace -s, strace -c, vmstat or Google Benchmark; or a CSV with the columns "
              "side,name,metric,value")

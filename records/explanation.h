@@ -62,9 +62,8 @@ struct ObservedLoss {
   // With a profile. The two add up to cpu_increase.
   std::optional<double> explained;
   std::optional<double> unexplained;
-  // explained, partly_explained, not_these_mitigations, less_than_predicted, within_bound or
-  // no_slowdown;
-  // without a profile plausible, doubtful, implausible or no_slowdown.
+  // explained, partly_explained, not_these_mitigations, less_than_predicted, within_bound,
+  // unresolved or no_slowdown; without a profile plausible, doubtful, implausible or the last two.
   std::string finding;
   // Without a profile: for each second of side B's CPU time, so on each busy core.
   std::optional<double> entries_needed_per_second;

@@ -124,6 +124,11 @@ std::optional<Figure> ungrouped_figure(std::string_view number) {
   return local_figure(number, contains(number, ",") ? ',' : '.');
 }
 
+std::optional<Figure> grouped_figure(std::string_view number) {
+  return local_figure(number,
+                      decimal_mark_shown(number).value_or(contains(number, ".") ? ',' : '.'));
+}
+
 char settle_decimal_mark(const std::vector<Cell>& cells, char delimiter) {
   for (const Cell& cell : cells) {
     if (const auto mark = decimal_mark_shown(cell.text)) return *mark;

@@ -50,6 +50,8 @@ std::optional<Figure> local_figure(std::string_view number, char decimal_mark);
 
 // A number that is never grouped, so that a comma in it starts the decimals.
 std::optional<Figure> ungrouped_figure(std::string_view number);
+// A number that never has three decimals, so that a lone mark before three digits groups thousands.
+std::optional<Figure> grouped_figure(std::string_view number);
 
 // A spreadsheet's number, kept until its neighbours have shown the decimal mark.
 struct Cell {

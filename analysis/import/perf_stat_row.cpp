@@ -87,11 +87,10 @@ std::optional<double> timestamp_in(std::string_view word) {
                                                                       : std::nullopt;
 }
 
-// perf prints two or six decimals or none, so a lone mark before three digits groups thousands.
+// perf prints two or six decimals or none.
 void put_count(PerfRow& row, std::string_view count, std::string_view unit) {
   if (count.starts_with("<not ")) return;
-  const char mark = decimal_mark_shown(count).value_or(contains(count, ".") ? ',' : '.');
-  const auto figure = local_figure(count, mark);
+  const auto figure = grouped_figure(count);
   if (!figure || figure->value < 0)
     throw BadInput(fmt::format("perf's count '{:.40}' is not a number", count));
   // Some releases print a clock without its unit: old ones in ms, with decimals, and new ones in

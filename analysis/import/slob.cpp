@@ -13,23 +13,23 @@ namespace {
 class SlobReader : public Reader {
  public:
   bool take(const Line& line) override {
-    if (!contains(line.raw, "|")) return false;
     // The raw line, since a padded first cell looks like a container's prefix.
-    const auto cells = split(trim(line.raw), "|");
-    if (contains(line.raw, "SESSIONS") && contains(line.raw, "LIO")) {
-      columns_.clear();
-      for (const auto cell : cells) columns_.emplace_back(trim(cell));
+    if (take_header(line.raw)) return true;
+    if (columns_.empty() || line.raw.find(delimiter_) == std::string_view::npos) return false;
+    const auto cells = csv_cells(line.raw, delimiter_).value_or(std::vector<std::string>{});
+    if (std::all_of(cells.begin(), cells.end(), [](const auto& each) { return each.empty(); }))
       return true;
-    }
-    if (columns_.empty()) return false;
-    const auto reads = ungrouped_figure(cell(cells, "LIO"));
-    if (cells.size() != columns_.size() || !reads || reads->value <= 0) {
+    const auto reads = grouped_figure(cell(cells, "lio"));
+    if (cells.size() != columns_.size() || !reads || reads->value <= 0 ||
+        lower_case(cell(cells, "file")) == "total") {
       if (first_left_out_ == 0) first_left_out_ = line.number;
       return true;
     }
-    ObservedRun& run = observation_.runs.emplace_back(
-        ObservedRun{.name = "logical_reads", .seconds = leading_number(cell(cells, "ELAPSED"))});
-    add_to_name(run.name, "clients", cell(cells, "SESSIONS"));
+    ObservedRun& run = observation_.runs.emplace_back(ObservedRun{.name = "logical_reads"});
+    if (const auto elapsed = grouped_figure(cell(cells, "elapsed"))) run.seconds = elapsed->value;
+    const auto sessions = grouped_figure(cell(cells, "sessions"));
+    add_to_name(run.name, "clients",
+                sessions ? fmt::format("{}", sessions->value) : std::string(cell(cells, "sessions")));
     put_throughput(run, *reads);
     return true;
   }
@@ -40,21 +40,36 @@ class SlobReader : public Reader {
     if (first_left_out_ != 0) {
       observation_.warnings.push_back(
           {"rows_left_out",
-           fmt::format("Rows without logical reads were left out, from line {} on.",
+           fmt::format("Rows without a report's logical reads were left out, from line {} on.",
                        first_left_out_)});
     }
     return observation_;
   }
 
  private:
-  [[nodiscard]] std::string_view cell(const std::vector<std::string_view>& cells,
+  // The script parts its cells with bars, and a spreadsheet saves them otherwise.
+  bool take_header(std::string_view text) {
+    if (!contains(text, "LIO") && !contains(text, "lio") && !contains(text, "Lio")) return false;
+    for (const char delimiter : {'|', ';', '\t', ','}) {
+      auto cells = csv_cells(lower_case(text), delimiter).value_or(std::vector<std::string>{});
+      if (std::count(cells.begin(), cells.end(), "lio") != 1) continue;
+      if (std::count(cells.begin(), cells.end(), "sessions") != 1) continue;
+      columns_ = std::move(cells);
+      delimiter_ = delimiter;
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string_view cell(const std::vector<std::string>& cells,
                                       std::string_view column) const {
     const std::size_t place =
         std::find(columns_.begin(), columns_.end(), column) - columns_.begin();
-    return place < cells.size() ? trim(cells[place]) : "";
+    return place < cells.size() ? std::string_view(cells[place]) : "";
   }
 
   std::vector<std::string> columns_;
+  char delimiter_ = '|';
   Observation observation_;
   std::size_t first_left_out_ = 0;
 };

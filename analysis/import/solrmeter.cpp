@@ -47,7 +47,10 @@ class SolrMeterReader : public Reader {
     if (text.starts_with("0ms - 100ms;") || text.starts_with("execution instant")) return true;
     const std::string_view label = before(text.substr(0, 30), ":");
     if (std::find(labels.begin(), labels.end(), label) == labels.end()) return false;
-    const auto figure = ungrouped_figure(after(text, ":").value_or(""));
+    std::string_view value = after(text, ":").value_or("");
+    // A spreadsheet saves the tab as its own delimiter.
+    if (value.find_first_of(",;") == 0) value = trim(value.substr(1));
+    const auto figure = grouped_figure(value);
     if (summaries_.empty() || summaries_.back().contains(std::string(label)))
       summaries_.emplace_back();
     if (figure && figure->value >= 0) summaries_.back()[std::string(label)] = figure->value;

@@ -80,6 +80,43 @@ std::vector<std::string> unpublished_moves(const Host& host, const Assumption& a
   return names;
 }
 
+// Another CPU's figures do not bring that CPU's flaws to the host that was measured.
+void warn_of_unneeded(Pricing& pricing, const PublishedCycles& published,
+                      const Assumption& assumption) {
+  std::vector<std::string> names;
+  for (const Priced& each : priced) {
+    if (published.*each.cycles && (assumption.only.empty() || is_named(assumption, each.name)) &&
+        state_of(pricing.a.host.mitigations, each.name) == State::not_affected) {
+      names.emplace_back(each.name);
+    }
+  }
+  if (names.empty() || !assumption.cpu) return;
+  pricing.warnings.push_back(
+      {"different_cpu",
+       fmt::format("The estimate leaves out {}, which {} needs and the CPU of run A does not. To "
+                   "price a {} in full, give --cpu and no run.",
+                   join_as_prose(names), published.microarchitecture,
+                   published.microarchitecture)});
+}
+
+// With --cpu and no run, the sides are made up, and the profile's host may be like neither.
+void warn_of_contrary_profile(Pricing& pricing, const Profile& profile, bool on_b) {
+  if (!profile.host) return;
+  const Configuration profiled{*profile.host, profile.setting.value_or(Setting{})};
+  std::vector<std::string> names = change_between(pricing.a, pricing.b).names();
+  const Configuration& side = on_b ? pricing.b : pricing.a;
+  std::erase_if(names, [&](const std::string& name) {
+    return state_of(profiled.host.mitigations, name) == State::unknown ||
+           in_effect(profiled, name) == in_effect(side, name);
+  });
+  if (names.empty()) return;
+  pricing.warnings.push_back(
+      {"profile_side",
+       fmt::format("The profile was taken {} {}, so this figure does not hold for its host.",
+                   in_effect(side, names.front()) ? "without" : "already under",
+                   join_as_prose(names))});
+}
+
 void estimate_side_b(Pricing& pricing, const PublishedCycles& published,
                      const Assumption& assumption) {
   pricing.b = pricing.a;
@@ -101,6 +138,7 @@ void estimate_side_b(Pricing& pricing, const PublishedCycles& published,
                    pricing.costs.find("primitive/retpoline") == nullptr
                        ? ""
                        : " and this host's own primitives")});
+  warn_of_unneeded(pricing, published, assumption);
   if (!others.empty()) {
     change.directions["others"] = assumption.on ? 1 : -1;
     pricing.warnings.push_back(
@@ -142,6 +180,7 @@ Explanation bound_of(const Profile& profile, const Pricing& pricing, const Assum
     explanation.missing_because[name] = "a run of each side";
   }
   explanation.warnings = pricing.warnings;
+  for (const Warning& warning : profile.warnings) warn_once(explanation.warnings, warning);
   explanation.warnings.push_back(
       {"estimated",
        fmt::format("No cycles were published for {}, so this is a bound and no prediction: {}. "
@@ -190,6 +229,7 @@ Explanation explain_assumed(const std::optional<Profile>& profile, const std::op
   }
   estimate_side_b(pricing, *published, assumption);
   if (!profile) return explain(pricing);
+  if (!a) warn_of_contrary_profile(pricing, *profile, on_b.value_or(false));
   // With no run, side A is by definition where the profile was taken.
   return explain(*profile, pricing, a ? on_b : on_b.value_or(false));
 }

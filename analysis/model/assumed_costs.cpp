@@ -104,16 +104,17 @@ void add_walks(SuiteCosts& costs, const SuiteCosts& own, const std::string& page
 SuiteCosts assumed_costs(const PublishedCycles& published, const ProtectionChange& change,
                          const Cpu& cpu, const SuiteCosts& own) {
   Primitives each = primitives_of(published, change, cpu, own);
+  // With no call timed here, what was not published may cost as much as the dearest that was.
+  double room_for_others = dearest_published_entry_ns();
   if (const auto getpid = own_ns(own, "syscall/getpid")) {
     // What is turned off cannot save more than the call takes, less the bare instructions.
     const double bare = (*published.syscall + *published.sysret) / published.ghz;
     const double most = std::max(*getpid - bare, 0.0);
     each.entry = each.entry.through([&](double ns) { return std::max(ns, -most); });
-    const int unpublished = direction_of(change, "others");
-    each.entry =
-        each.entry + Uncertain::between("others", 0, 0,
-                                        unpublished * (most + std::min(each.entry.value(), 0.0)));
+    room_for_others = most + std::min(each.entry.value(), 0.0);
   }
+  each.entry = each.entry +
+               Uncertain::between("others", 0, 0, direction_of(change, "others") * room_for_others);
   SuiteCosts costs;
   for (const Sketch& sketch : sketches) {
     const double switches = sketch.thread_switches + sketch.process_switches;

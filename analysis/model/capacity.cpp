@@ -80,6 +80,16 @@ void add_total_latency(Capacity& capacity, double before) {
                      "overstates the rise.",
                      duration_text(modelled * 1e3), duration_text(latency * 1e3))});
   }
+  // Little's law: a client's whole round takes the clients over the throughput.
+  const double busy_cores = question.cores * question.utilization;
+  if (const double in_flight = latency / *question.cpu_time_us * busy_cores;
+      question.clients && in_flight > 1.05 * *question.clients) {
+    capacity.warnings.push_back(
+        {"latency_above_loop",
+         fmt::format("This latency, CPU time and utilisation mean {} requests under way at once, "
+                     "more than {} can have. Check all four figures.",
+                     significant(in_flight), count_of(*question.clients, "client"))});
+  }
   capacity.latency_after_us =
       latency + (std::min(modelled, latency) * (*capacity.latency_ratio - 1));
   capacity.total_latency_ratio = *capacity.latency_after_us / latency;

@@ -79,22 +79,27 @@ CpuIncrease turned_round(const CpuIncrease& increase) {
   return {back(increase.estimate), back(increase.high), back(increase.low)};
 }
 
+// For a loss whose interval reaches 0: the runs may still have come out slower.
+std::string no_clear_slowdown(const ObservedLoss& loss) {
+  return loss.cpu_increase > 0 ? "unresolved" : "no_slowdown";
+}
+
 std::string finding_of(const ObservedLoss& loss, const CpuIncrease& predicted, bool bound) {
   const double low = loss.cpu_increase_low.value_or(loss.cpu_increase);
   const double high = loss.cpu_increase_high.value_or(loss.cpu_increase);
   if (bound && low > 0 && low <= predicted.high) return "within_bound";
   if (high < predicted.low) return "less_than_predicted";
   if (low <= predicted.high) {
-    return low <= 0 && high >= 0 ? "no_slowdown" : "explained";
+    return low <= 0 && high >= 0 ? no_clear_slowdown(loss) : "explained";
   }
-  if (low <= 0) return "no_slowdown";
+  if (low <= 0) return no_clear_slowdown(loss);
   return predicted.high < least_part_explained * loss.cpu_increase ? "not_these_mitigations"
                                                                    : "partly_explained";
 }
 
 void find_needed_rate(ObservedLoss& loss, double entry_ns) {
-  if (!(loss.cpu_increase > 0)) {
-    loss.finding = "no_slowdown";
+  if (!(loss.cpu_increase_low.value_or(loss.cpu_increase) > 0)) {
+    loss.finding = no_clear_slowdown(loss);
   } else if (!(entry_ns > 0)) {
     loss.finding = "not_these_mitigations";
   } else {

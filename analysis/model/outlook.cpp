@@ -35,6 +35,7 @@ void add_capacity(Explanation& explanation, const Profile& profile) {
   const auto busy = profile.cpus_utilization ? profile.cpus_utilization : profile.host_utilization;
   const auto cores = cores_of(profile);
   if (!explanation.cpu_increase || explanation.costs == "bound" || !(busy > 0) || !cores) return;
+  if (has_warning(explanation.warnings, "cost_exceeds_time")) return;
   const double increase = explanation.cpu_increase->estimate;
   const double own = own_part_of(profile, *busy);
   const bool on_b = explanation.profile_side == "b";

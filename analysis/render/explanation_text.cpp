@@ -42,10 +42,21 @@ const std::map<std::string, const char*> finding_words{
     {"less_than_predicted", "That is less than predicted; a server may batch more when slowed"},
     {"within_bound", "These mitigations could explain it"},
     {"no_slowdown", "That shows no slowdown"},
+    {"unresolved", "These runs cannot tell that from no slowdown"},
 };
 
 std::string range_text(double low, double high) {
   return fmt::format("{} to {}", signed_percent(low), signed_percent(high));
+}
+
+// Nothing that could be priced adds up to anything, and something that could not be may.
+bool is_range_only(const CpuIncrease& increase) {
+  return std::abs(increase.estimate) < smallest_shown && increase.high - increase.low > 0.05;
+}
+
+// The estimate is then only where the model stops.
+bool exceeds_time(const Explanation& explanation) {
+  return has_warning(explanation.warnings, "cost_exceeds_time");
 }
 
 std::string sides_text(const Explanation& explanation) {
@@ -77,7 +88,7 @@ std::string terms_text(const Explanation& explanation) {
       small.push_back(term_title(term.name));
     }
   }
-  if (!small.empty()) text += paragraph("each of " + join_as_prose(small), "   <0.1%  ");
+  if (!small.empty()) text += paragraph((small.size() > 1 ? "each of " : "") + join_as_prose(small), "   <0.1%  ");
   return text;
 }
 
@@ -158,6 +169,7 @@ std::string observed_text(const Explanation& explanation) {
 
 std::string outlook_text(const Explanation& explanation) {
   if (!explanation.capacity || !explanation.cpu_increase) return "";
+  if (is_range_only(*explanation.cpu_increase)) return "";
   const double growth = explanation.capacity->question.cpu_increase;
   const bool shared = std::abs(growth - explanation.cpu_increase->estimate) >= 0.005;
   return (shared ? paragraph("Other processes use its cores too and are not priced here, so the "
@@ -190,7 +202,18 @@ std::string explanation_headline(const Explanation& explanation) {
     return fmt::format("{}{} {} {} at most {} of its CPU time.", label, sides_text(explanation),
                        verb, who, percent(std::abs(increase.estimate)));
   }
+  if (exceeds_time(explanation)) {
+    return fmt::format(
+        "{}{} gives no prediction for {}: its events would cost more than all the CPU time that it "
+        "used.",
+        label, sides_text(explanation), who);
+  }
   const std::string range = range_text(increase.low, increase.high);
+  if (is_range_only(increase)) {
+    return fmt::format(
+        "{}{} changes the CPU time of {} by {} for the same work; the data cannot narrow that.",
+        label, sides_text(explanation), who, range);
+  }
   if (increase.low <= 0 && increase.high >= 0) {
     return fmt::format(
         "{}{} changes the CPU time of {} by {} for the same work, which may be "
@@ -206,6 +229,7 @@ std::string explanation_headline(const Explanation& explanation) {
 
 std::string explanation_text(const Explanation& explanation) {
   std::string text = paragraph(explanation_headline(explanation));
+  if (exceeds_time(explanation)) return text + "\n" + warnings_text(explanation.warnings);
   for (const std::string& part : {terms_text(explanation), missing_text(explanation),
                                   observed_text(explanation), remedies_text(explanation),
                                   warnings_text(explanation.warnings), outlook_text(explanation)}) {

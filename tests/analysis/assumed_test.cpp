@@ -104,6 +104,27 @@ TEST(Assume, ACpuWithNoFiguresGetsTheBoundOfItsKernelTime) {
   EXPECT_DOUBLE_EQ(found.cpu_increase->high, 0);
 }
 
+TEST(Assume, WhatWasNotPublishedWidensTheIntervalWithoutARunToo) {
+  Profile profile = server_on("Ice Lake", State::not_affected);
+  profile.host->mitigations["retpoline"].state = State::off;
+  profile.host->mitigations["bhi"].state = State::on;
+  const Explanation found = explain_assumed(profile, {}, {.on = false});
+  EXPECT_EQ(found.cpu_increase->estimate, 0);
+  EXPECT_LT(found.cpu_increase->low, -100'000 * broadwell_pti_ns * 1e-9);
+}
+
+TEST(Assume, SaysWhenTheProfilesHostIsNotOnTheSideAssumed) {
+  const auto warns = [](State pti, bool on) {
+    const Assumption assumption{.on = on, .cpu = "Broadwell", .only = {"pti"}};
+    return has_warning(explain_assumed(server_on("Haswell", pti), {}, assumption).warnings,
+                       "profile_side");
+  };
+  EXPECT_TRUE(warns(State::on, true));
+  EXPECT_TRUE(warns(State::not_affected, false));
+  EXPECT_FALSE(warns(State::off, true));
+  EXPECT_FALSE(warns(State::on, false));
+}
+
 TEST(Assume, RefusesUnknownNames) {
   EXPECT_THROW(explain_assumed({}, {}, {.cpu = "Pentium"}), BadInput);
   EXPECT_THROW(explain_assumed({}, {}, {.cpu = "Zen 3", .only = {"ssbd"}}), BadInput);

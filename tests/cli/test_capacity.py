@@ -22,6 +22,14 @@ def test_only_a_closed_loop_has_a_latency_past_saturation(ktoll):
     assert closed["max_throughput_ratio"] < closed["throughput_ratio"] < 1
 
 
+@pytest.mark.parametrize(("clients", "too_few"), [(64, True), (96, False)])
+def test_a_closed_loops_latency_must_fit_its_clients(ktoll, clients, too_few):
+    # 108,000 requests a second of 850 µs each keep 92 under way.
+    load = ("--utilization", "90%", "--latency", "850us", "--cpu-time", "100us")
+    warnings = ktoll.json("capacity", *NODE, *load, "--clients", clients)["warnings"]
+    assert ("latency_above_loop" in [warning["code"] for warning in warnings]) == too_few
+
+
 def test_a_saving_is_allowed(ktoll):
     saving = ("--cpu-increase", "-25%", "--cores", 12, "--utilization", "70%")
     assert ktoll.json("capacity", *saving)["cores_needed"] == 9

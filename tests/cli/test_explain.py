@@ -96,6 +96,38 @@ def test_assumes_the_side_that_cannot_be_run(ktoll, runs, tmp_path):
     assert "toll=172ns" in text
 
 
+def test_says_what_a_borrowed_cpu_needs_and_the_run_does_not(ktoll, runs, tmp_path):
+    run = json.loads(runs[0].read_text())
+    run["ktoll"]["host"]["mitigations"]["pti"] = {"state": "not_affected"}
+    (tmp_path / "new.json").write_text(json.dumps(run))
+    done = ktoll("explain", "--json", "new.json", "--assume", "on", "--cpu", "Broadwell")
+    assert "[different_cpu] The estimate leaves out pti" in done.stderr
+
+
+def test_costs_beyond_the_profiles_time_are_no_prediction(ktoll, runs, tmp_path):
+    profile = write_profile(tmp_path, cpu_seconds=0.1)
+    text = ktoll("explain", "--profile", profile, *runs[::-1]).stdout
+    assert "gives no prediction" in " ".join(text.split())
+    assert "98%" not in text
+
+
+def test_uncounted_calls_give_a_range_and_no_figure(ktoll, runs, tmp_path):
+    profile = write_profile(tmp_path, cpu_seconds=1, counts={"page_faults": 0})
+    assert "cannot narrow" in " ".join(ktoll("explain", "--profile", profile, *runs).stdout.split())
+
+
+def test_a_loss_within_the_noise_needs_no_rate(ktoll, tmp_path):
+    for side, rates in {"before": (1000, 1400, 700), "after": (800, 1100, 600)}.items():
+        (tmp_path / side).mkdir()
+        for rate in rates:
+            write_load(tmp_path / side, str(rate), rate)
+    assumed = ["--assume", "on", "--cpu", "Broadwell"]
+    (loss,) = ktoll.json("explain", *assumed, "--observed", "before", "after")["observed"]
+    assert loss["cpu_increase"] > 0.1
+    assert loss["finding"] == "unresolved"
+    assert "entries_needed_per_second" not in loss
+
+
 def test_gives_the_rate_that_a_loss_would_need(ktoll):
     assumed = ["--assume", "on", "--cpu", "Broadwell", "--only", "pti"]
     (loss,) = ktoll.json("explain", *assumed, "--loss", "30%")["observed"]

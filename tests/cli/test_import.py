@@ -81,6 +81,27 @@ def test_a_sample_reads_as_expected_and_so_does_its_stored_form(ktoll, reading):
     assert max(map(len, ktoll("import", sample).stdout.splitlines())) <= 100
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "FILE|SESSIONS|ELAPSED|LIO|\na.4|4|301|27,310|\n",
+        "File;Sessions;Elapsed;Lio\r\n;;;\r\na.4;4,0;301;27.310\r\nTotal;4;301;27.310\r\n",
+        '"FILE","SESSIONS","ELAPSED","LIO"\n"a.4","4.0","301","27,310"\n',
+    ],
+)
+def test_slobs_table_may_come_from_a_spreadsheet(ktoll, table):
+    [run] = ktoll.json("import", "/dev/stdin", input=table)["runs"]
+    assert (run["name"], run["throughput_ops"]) == ("logical_reads/clients=4", 27310)
+
+
+@pytest.mark.parametrize(("gap", "queries"), [("\t", "6,000"), (";", "6.000"), (",", "6000")])
+def test_solrmeters_counts_have_no_decimals(ktoll, gap, queries):
+    text = f"total queries:{gap}{queries}\ntotal errors:{gap}4\naverage client time:{gap}21\n"
+    [run] = ktoll.json("import", "/dev/stdin", input=text)["runs"]
+    assert (run["operations"], run["failed_ops"]) == (6004, 4)
+    assert run["latency_us"]["all"]["mean"] == 21000
+
+
 def test_a_pipe_is_read(ktoll):
     text = (SAMPLES / "ycsb-timeseries.txt").read_text()
     assert ktoll.json("import", "/dev/stdin", input=text)["format"] == "ycsb"
