@@ -60,10 +60,10 @@ class Explain : public Command {
     const std::optional<Profile> profile = read_profile();
     const std::vector<Side> sides = read_sides();
     Explanation explanation = predict(profile, sides, assumed_on);
+    if (profile) add_capacity(explanation, *profile);
     // Whoever has to assume "off" can only have seen it before the patches.
     hold_against(explanation, read_losses(explanation.warnings), assumed_on == false);
     suggest_other_causes(explanation, hosts_of(profile, sides), profile);
-    if (profile) add_capacity(explanation, *profile);
     output.result(explanation, explanation_text);
     if (output.json()) {
       for (const Warning& warning : explanation.warnings) output.warn(warning);

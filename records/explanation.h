@@ -63,7 +63,8 @@ struct ObservedLoss {
   std::optional<double> explained;
   std::optional<double> unexplained;
   // explained, partly_explained, not_these_mitigations, less_than_predicted, within_bound,
-  // unresolved or no_slowdown; without a profile plausible, doubtful, implausible or the last two.
+  // queueing, unresolved or no_slowdown. Without a profile also plausible, doubtful, implausible
+  // or needs_profile.
   std::string finding;
   // Without a profile: for each second of side B's CPU time, so on each busy core.
   std::optional<double> entries_needed_per_second;

@@ -28,8 +28,9 @@ class SlobReader : public Reader {
     ObservedRun& run = observation_.runs.emplace_back(ObservedRun{.name = "logical_reads"});
     if (const auto elapsed = grouped_figure(cell(cells, "elapsed"))) run.seconds = elapsed->value;
     const auto sessions = grouped_figure(cell(cells, "sessions"));
-    add_to_name(run.name, "clients",
-                sessions ? fmt::format("{}", sessions->value) : std::string(cell(cells, "sessions")));
+    add_to_name(
+        run.name, "clients",
+        sessions ? fmt::format("{}", sessions->value) : std::string(cell(cells, "sessions")));
     put_throughput(run, *reads);
     return true;
   }

@@ -21,6 +21,9 @@ constexpr double implausible_work_ns = 1000;
 // Below this part of a loss, the mitigations are not its cause.
 constexpr double least_part_explained = 1.0 / 3;
 
+// Below this part, an estimate explains a loss only through the width of the intervals.
+constexpr double least_part_predicted = 0.5;
+
 constexpr const char* throughput_assumption =
     "the server was bound by CPU on both sides, so that CPU time for an operation is the inverse "
     "of throughput";
@@ -90,16 +93,39 @@ std::string finding_of(const ObservedLoss& loss, const CpuIncrease& predicted, b
   if (bound && low > 0 && low <= predicted.high) return "within_bound";
   if (high < predicted.low) return "less_than_predicted";
   if (low <= predicted.high) {
-    return low <= 0 && high >= 0 ? no_clear_slowdown(loss) : "explained";
+    if (low <= 0 && high >= 0) return no_clear_slowdown(loss);
+    const bool falls_short =
+        low > 0 && predicted.estimate < least_part_predicted * loss.cpu_increase;
+    return falls_short ? "within_bound" : "explained";
   }
   if (low <= 0) return no_clear_slowdown(loss);
   return predicted.high < least_part_explained * loss.cpu_increase ? "not_these_mitigations"
                                                                    : "partly_explained";
 }
 
-void find_needed_rate(ObservedLoss& loss, double entry_ns) {
+bool is_of_latency(const ObservedLoss& loss) { return loss.metric == "latency_mean_us"; }
+
+// Near saturation, a little more CPU time is a lot more latency.
+bool queue_may_explain(const ObservedLoss& loss, const std::optional<Capacity>& capacity) {
+  if (!is_of_latency(loss) || !capacity) return false;
+  return !capacity->latency_ratio ||
+         *capacity->latency_ratio - 1 >= loss.cpu_increase_low.value_or(loss.cpu_increase);
+}
+
+// Those of the changed mitigations that the cost of an entry says nothing of.
+std::vector<std::string> beyond_entries(std::vector<std::string> changed) {
+  const std::set<std::string> elsewhere{"ibpb", "stibp", "ssbd", "retpoline"};
+  std::erase_if(changed, [&](const std::string& name) { return !elsewhere.contains(name); });
+  return changed;
+}
+
+void find_needed_rate(ObservedLoss& loss, double entry_ns,
+                      const std::vector<std::string>& changed) {
+  const std::size_t unpriced = beyond_entries(changed).size();
   if (!(loss.cpu_increase_low.value_or(loss.cpu_increase) > 0)) {
     loss.finding = no_clear_slowdown(loss);
+  } else if (unpriced > 0 && (unpriced == changed.size() || !(entry_ns > 0))) {
+    loss.finding = "needs_profile";
   } else if (!(entry_ns > 0)) {
     loss.finding = "not_these_mitigations";
   } else {
@@ -165,13 +191,18 @@ ObservedLoss loss_of_throughput(double loss) {
 void hold_against(Explanation& explanation, std::vector<ObservedLoss> losses, bool b_came_first) {
   for (ObservedLoss& loss : losses) {
     if (!explanation.cpu_increase) {
-      find_needed_rate(loss, explanation.entry_cost_ns.value_or(0) * (b_came_first ? -1 : 1));
+      find_needed_rate(loss, explanation.entry_cost_ns.value_or(0) * (b_came_first ? -1 : 1),
+                       explanation.changed);
       continue;
     }
     const CpuIncrease predicted =
         b_came_first ? turned_round(*explanation.cpu_increase) : *explanation.cpu_increase;
     const bool bound = explanation.costs == "bound";
     loss.finding = finding_of(loss, predicted, bound);
+    if ((loss.finding == "partly_explained" || loss.finding == "not_these_mitigations") &&
+        !b_came_first && queue_may_explain(loss, explanation.capacity)) {
+      loss.finding = "queueing";
+    }
     loss.explained =
         bound ? std::clamp(loss.cpu_increase, 0.0, predicted.high) : predicted.estimate;
     loss.unexplained = loss.cpu_increase - *loss.explained;
@@ -182,12 +213,23 @@ void hold_against(Explanation& explanation, std::vector<ObservedLoss> losses, bo
 void suggest_other_causes(Explanation& explanation, const std::vector<Host>& hosts,
                           const std::optional<Profile>& profile) {
   const std::set<std::string> short_of{"partly_explained", "not_these_mitigations", "doubtful",
-                                       "implausible"};
+                                       "implausible", "needs_profile"};
   if (std::none_of(explanation.observed.begin(), explanation.observed.end(),
                    [&](const ObservedLoss& loss) { return short_of.contains(loss.finding); })) {
     return;
   }
   std::vector<std::string>& causes = explanation.other_causes;
+  if (const auto unpriced = beyond_entries(explanation.changed);
+      !explanation.cpu_increase && !unpriced.empty()) {
+    causes.push_back("The cost of " + join_as_prose(unpriced) +
+                     " falls on switches and branches more than on entries. Give --profile to "
+                     "price it.");
+  }
+  if (std::any_of(explanation.observed.begin(), explanation.observed.end(), is_of_latency)) {
+    causes.emplace_back(
+        "Where requests queue, latency rises faster than CPU time: `ktoll capacity` says by how "
+        "much.");
+  }
   const auto kernels = values_of(hosts, &Host::kernel);
   causes.push_back(
       kernels.size() > 1

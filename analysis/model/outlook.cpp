@@ -55,7 +55,8 @@ void add_capacity(Explanation& explanation, const Profile& profile) {
     question.cpu_increase = on_b ? (1 / on_a) - 1 : own * increase;
     question.utilization = *busy * on_a;
   }
-  if (question.utilization >= saturated_from) {
+  const double as_profiled = question.utilization * (on_b ? 1 + question.cpu_increase : 1);
+  if (std::max(question.utilization, as_profiled) >= saturated_from) {
     question.utilization = 1;
     question.clients = question.cores;
   }

@@ -39,8 +39,10 @@ const std::map<std::string, const char*> finding_words{
     {"explained", "These mitigations explain it"},
     {"partly_explained", "These mitigations explain only a part"},
     {"not_these_mitigations", "It is not these mitigations"},
-    {"less_than_predicted", "That is less than predicted; a server may batch more when slowed"},
+    {"less_than_predicted",
+     "That is less than predicted, as where a server batches more or has CPU to spare"},
     {"within_bound", "These mitigations could explain it"},
+    {"queueing", "These mitigations could explain it, since requests queue at this utilisation"},
     {"no_slowdown", "That shows no slowdown"},
     {"unresolved", "These runs cannot tell that from no slowdown"},
 };
@@ -88,7 +90,8 @@ std::string terms_text(const Explanation& explanation) {
       small.push_back(term_title(term.name));
     }
   }
-  if (!small.empty()) text += paragraph((small.size() > 1 ? "each of " : "") + join_as_prose(small), "   <0.1%  ");
+  if (!small.empty())
+    text += paragraph((small.size() > 1 ? "each of " : "") + join_as_prose(small), "   <0.1%  ");
   return text;
 }
 
@@ -118,7 +121,7 @@ std::string remedies_text(const Explanation& explanation) {
   return text;
 }
 
-std::string loss_text(const ObservedLoss& loss) {
+std::string loss_text(const ObservedLoss& loss, bool bound) {
   std::string text = "Observed" + (loss.name.empty() ? "" : ", " + loss.name) + ": ";
   if (loss.metric != "throughput_ratio") {
     text += fmt::format("{} went from {} to {}, ", loss.metric, significant(loss.a),
@@ -128,10 +131,16 @@ std::string loss_text(const ObservedLoss& loss) {
   if (loss.cpu_increase_low && loss.cpu_increase_high) {
     text += " (" + range_text(*loss.cpu_increase_low, *loss.cpu_increase_high) + ")";
   }
-  return paragraph(fmt::format("{}. {}: {} is explained{} and {} is not.", text,
-                               finding_words.at(loss.finding), signed_percent(*loss.explained),
-                               loss.finding == "within_bound" ? " at most" : "",
-                               signed_percent(*loss.unexplained)));
+  text += fmt::format(". {}", finding_words.at(loss.finding));
+  const std::string explained = signed_percent(*loss.explained);
+  // Only a real loss that the prediction lies within can be split in two.
+  const bool has_loss = loss.finding != "unresolved" && loss.finding != "no_slowdown";
+  if (!has_loss || *loss.explained < 0 || *loss.unexplained < 0 || loss.finding == "queueing" ||
+      (loss.finding == "within_bound" && !bound)) {
+    return paragraph(text + (bound ? "." : "; the estimate is " + explained + "."));
+  }
+  return paragraph(fmt::format("{}: {} is explained{} and {} is not.", text, explained,
+                               bound ? " at most" : "", signed_percent(*loss.unexplained)));
 }
 
 std::string needed_rates_text(const Explanation& explanation) {
@@ -156,7 +165,7 @@ std::string observed_text(const Explanation& explanation) {
   std::string text = explanation.cpu_increase ? "" : needed_rates_text(explanation);
   std::set<std::string> assumptions;
   for (const ObservedLoss& loss : explanation.observed) {
-    if (loss.explained) text += loss_text(loss);
+    if (loss.explained) text += loss_text(loss, explanation.costs == "bound");
     if (!loss.assumption.empty()) assumptions.insert(loss.assumption);
   }
   for (const std::string& assumption : assumptions) {

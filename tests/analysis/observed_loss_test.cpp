@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "analysis/model/capacity.h"
 #include "analysis/model/observed.h"
 #include "records/error.h"
 
@@ -58,6 +59,37 @@ TEST(ObservedLoss, WithoutAProfileGivesTheRateThatItWouldNeed) {
   EXPECT_NEAR(*explanation.observed[1].entries_needed_per_second, 1'500'000, 1e-3);
   EXPECT_EQ(explanation.observed[1].finding, "implausible");
   EXPECT_THROW(loss_of_throughput(1), BadInput);
+}
+
+TEST(ObservedLoss, AWideIntervalAloneExplainsNothing) {
+  EXPECT_EQ(held({0, 0, 2}, 0.2).observed[0].finding, "within_bound");
+}
+
+TEST(ObservedLoss, LatencyMayRiseThroughTheQueue) {
+  const auto finding_at = [](double utilization) {
+    Explanation explanation;
+    explanation.cpu_increase = {0.1, 0.08, 0.12};
+    explanation.capacity =
+        plan_capacity({.cpu_increase = 0.1, .cores = 1, .utilization = utilization});
+    Warnings warnings;
+    hold_against(explanation,
+                 losses_between(load(1000, 100, true), load(1000, 155, true), warnings), false);
+    return explanation.observed[0].finding;
+  };
+  EXPECT_EQ(finding_at(0.8), "queueing");
+  EXPECT_EQ(finding_at(0.1), "not_these_mitigations");
+}
+
+TEST(ObservedLoss, TheCostOfAnEntryDoesNotClearIbpb) {
+  for (const double noise_ns : {-0.5, 0.5}) {
+    Explanation explanation;
+    explanation.changed = {"ibpb", "stibp"};
+    explanation.entry_cost_ns = noise_ns;
+    hold_against(explanation, {loss_of_throughput(0.3)}, false);
+    suggest_other_causes(explanation, {}, {});
+    EXPECT_EQ(explanation.observed[0].finding, "needs_profile");
+    EXPECT_THAT(explanation.other_causes, Contains(HasSubstr("--profile")));
+  }
 }
 
 TEST(ObservedLoss, OnlyAnUnexplainedOnePointsElsewhere) {

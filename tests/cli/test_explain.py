@@ -89,6 +89,22 @@ def test_says_how_much_of_a_slowdown_is_explained(ktoll, runs, tmp_path):
     assert found["other_causes"]
 
 
+def test_no_part_of_a_gain_is_called_explained(ktoll, runs, tmp_path):
+    observed = [write_load(tmp_path, "before", 1000), write_load(tmp_path, "after", 1100)]
+    profile = write_profile(tmp_path, cpu_seconds=1)
+    text = ktoll("explain", "--profile", profile, *runs, "--observed", *observed).stdout
+    assert "less than predicted" in " ".join(text.split())
+    assert "is explained" not in " ".join(text.split())
+
+
+@pytest.mark.parametrize("side", ["a", "b"])
+def test_a_profile_of_full_cores_is_a_closed_loop(ktoll, runs, tmp_path, side):
+    profile = write_profile(tmp_path, cpu_seconds=1.99, cpus=[0], cpus_utilization=0.995)
+    found = ktoll.json("explain", "--profile", profile, "--profile-side", side, *runs)
+    stretch = 1 + found["cpu_increase"]["estimate"]
+    assert found["capacity"]["latency_ratio"] == pytest.approx(stretch, rel=0.01)
+
+
 def test_assumes_the_side_that_cannot_be_run(ktoll, runs, tmp_path):
     profile = write_profile(tmp_path, cpu_seconds=1)
     text = ktoll("explain", "--profile", profile, runs[0], "--assume", "on", "--only", "pti").stdout

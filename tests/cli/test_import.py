@@ -102,6 +102,12 @@ def test_solrmeters_counts_have_no_decimals(ktoll, gap, queries):
     assert run["latency_us"]["all"]["mean"] == 21000
 
 
+def test_solrmeters_average_may_have_three_decimals(ktoll):
+    [run] = ktoll.json("import", "/dev/stdin", input="average client time:\t21.125\n")["runs"]
+    assert run["latency_us"]["all"]["mean"] == 21125
+    assert "21,125" in ktoll.refuses("import", "/dev/stdin", input="average client time:;21,125\n")
+
+
 def test_a_pipe_is_read(ktoll):
     text = (SAMPLES / "ycsb-timeseries.txt").read_text()
     assert ktoll.json("import", "/dev/stdin", input=text)["format"] == "ycsb"
