@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/findings/findings.h"
@@ -45,30 +46,22 @@ void choose_detail(std::vector<Experiment>& experiments) {
 
 void compare_sides(Experiment& experiment, Depth depth) {
   if (experiment.comparison || experiment.sides.size() < 2) return;
-  std::vector<Side> sides;
-  sides.reserve(experiment.sides.size());
-  for (const PackedSide& side : experiment.sides) {
-    sides.push_back(unpack(side, experiment.in_full || depth == Depth::everything));
-  }
-  experiment.comparison = compare(sides);
+  experiment.comparison = compare(
+      unpack_to_compare(experiment.sides, experiment.in_full || depth == Depth::everything));
 }
 
-void add_outlook(Findings& findings, const std::string& subject, double cpu_increase,
-                 const Experiment& experiment, const std::string& caveat) {
+// A server that kept one core busy cannot be taken to spread over the host's.
+std::optional<int> cores_used(const StudyCase& result, const Experiment& experiment) {
+  constexpr double housekeeping = 0.1;
+  if (result.a.busy_cores)
+    return static_cast<int>(std::clamp(std::ceil(*result.a.busy_cores - housekeeping), 1.0, 1e6));
   const std::optional<Host> host = side_summaries(experiment).front().host;
-  if (!host || !host->cpu.physical_cores || cpu_increase < 0.005) return;
-  // The curve is the same whichever utilisation is asked about.
-  const CapacityQuestion question{
-      .cpu_increase = cpu_increase, .cores = *host->cpu.physical_cores, .utilization = 0.5};
-  try {
-    findings.outlooks.push_back({plan_capacity(question), subject, caveat, false});
-  } catch (const BadInput& error) {
-    warn_once(findings.warnings, {"no_prediction", fmt::format("{}: {}.", subject, error.what())});
-  }
+  return host ? host->cpu.physical_cores : std::nullopt;
 }
 
 // The case that loses most is the one to size for.
-void add_study_outlook(Findings& findings, const Experiment& experiment) {
+void add_study_outlook(Findings& findings, std::size_t at) {
+  const Experiment& experiment = findings.experiments[at];
   const StudyCase* worst = nullptr;
   for (const StudyCase& each : experiment.study->cases) {
     if (!each.measured || each.measured->verdict != Verdict::worse) continue;
@@ -78,8 +71,18 @@ void add_study_outlook(Findings& findings, const Experiment& experiment) {
     }
   }
   if (worst == nullptr) return;
-  add_outlook(findings, worst->name + ", as measured", worst->measured->cpu_increase.estimate,
-              experiment, caveat_of(experiment));
+  const double increase = worst->measured->cpu_increase.estimate;
+  const std::optional<int> cores = cores_used(*worst, experiment);
+  if (!cores || increase < 0.005) return;
+  const std::string subject = worst->name + ", as measured";
+  try {
+    // The curve is the same whichever utilisation is asked about.
+    const CapacityQuestion question{.cpu_increase = increase, .cores = *cores, .utilization = 0.5};
+    findings.outlooks.push_back(
+        {plan_capacity(question), subject, caveat_of(experiment), false, at});
+  } catch (const BadInput& error) {
+    warn_once(findings.warnings, {"no_prediction", fmt::format("{}: {}.", subject, error.what())});
+  }
 }
 
 void hold_against_loads(Explanation& explanation, const Findings& findings) {
@@ -129,10 +132,11 @@ void predict_profiles(Findings& findings) {
 void conclude(Findings& findings, Depth depth) {
   const bool with_outlook = findings.outlooks.empty();
   choose_detail(findings.experiments);
-  for (Experiment& experiment : findings.experiments) {
+  for (std::size_t at = 0; at < findings.experiments.size(); ++at) {
+    Experiment& experiment = findings.experiments[at];
     compare_sides(experiment, depth);
     if (with_outlook && experiment.study && experiment.in_full) {
-      add_study_outlook(findings, experiment);
+      add_study_outlook(findings, at);
     }
   }
   if (findings.predictions.empty() && !findings.profiles.empty()) {

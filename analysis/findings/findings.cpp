@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/compare/change.h"
 #include "records/text.h"
@@ -23,7 +24,53 @@ double figure_in(const PackedRun& run, Sample values) {
   return run.head.fresh_processes ? figure_of_rounds(values) : median(values);
 }
 
+std::set<std::string_view> repeated_on_every_side(const std::vector<PackedSide>& sides) {
+  std::map<std::string_view, std::size_t> sides_with_several;
+  for (const PackedSide& side : sides) {
+    std::map<std::string_view, int> runs;
+    for (const SharedRun& run : side.runs) {
+      if (run->head.pairing) continue;
+      for (const RoundColumns& columns : run->benchmarks) {
+        if (++runs[columns.name] == 2) ++sides_with_several[columns.name];
+      }
+    }
+  }
+  std::set<std::string_view> names;
+  for (const auto& [name, count] : sides_with_several) {
+    if (count == sides.size()) names.insert(name);
+  }
+  return names;
+}
+
+RoundColumns figure_alone(const PackedRun& run, const RoundColumns& columns) {
+  RoundColumns one{.name = columns.name,
+                   .indices = {columns.indices[0]},
+                   .iterations = {columns.iterations[0]},
+                   .real_ns = {figure_in(run, columns.real_ns)},
+                   .cpu_ns = {figure_in(run, columns.cpu_ns)}};
+  for (const auto& [counter, values] : columns.counters)
+    one.counters[counter] = {figure_in(run, values)};
+  return one;
+}
+
 }  // namespace
+
+std::vector<Side> unpack_to_compare(const std::vector<PackedSide>& sides, bool with_counters) {
+  const std::set<std::string_view> repeated = repeated_on_every_side(sides);
+  std::vector<Side> unpacked;
+  for (const PackedSide& side : sides) {
+    Side& whole = unpacked.emplace_back(
+        Side{.label = side.label, .observed = side.observed, .warnings = side.warnings});
+    for (const SharedRun& run : side.runs) {
+      PackedRun brief = *run;
+      for (RoundColumns& columns : brief.benchmarks) {
+        if (repeated.contains(columns.name)) columns = figure_alone(*run, columns);
+      }
+      whole.runs.push_back(unpack(brief, with_counters));
+    }
+  }
+  return unpacked;
+}
 
 PackedSide pack(const Side& side) {
   PackedSide packed{.label = side.label, .observed = side.observed, .warnings = side.warnings};

@@ -23,6 +23,9 @@ struct PackedSide {
 
 PackedSide pack(const Side& side);
 Side unpack(const PackedSide& side, bool with_counters);
+// Enough for a comparison. Where every side has several unpaired runs of a benchmark, that looks
+// only at each run's figure, which then stands in for its rounds: a store may hold millions.
+std::vector<Side> unpack_to_compare(const std::vector<PackedSide>& sides, bool with_counters);
 
 // Sides that belong together, the baseline first.
 struct Experiment {
@@ -42,7 +45,8 @@ struct Outlook {
   Capacity capacity;
   std::string subject;  // the prediction or measurement that it comes from, if any
   std::string caveat;
-  bool utilization_known = true;  // or else only the curve means anything
+  bool utilization_known = true;     // or else only the curve means anything
+  std::optional<std::size_t> study;  // the experiment that it comes from, by its place in the list
 };
 
 struct Prediction {

@@ -55,7 +55,14 @@ FleetRow median_row(const std::string& name, const std::vector<const FleetRow*>&
   for (std::size_t column = 0; column < rows.front()->cells.size(); ++column) {
     const Sample values = column_logarithms(rows, column);
     medians.cells.emplace_back();
-    if (!values.empty()) medians.cells.back() = FleetCell{.value = std::exp(median(values))};
+    if (values.empty()) continue;
+    const double centre = median(values);
+    const auto agreeing = std::count_if(rows.begin(), rows.end(), [&](const FleetRow* row) {
+      const auto& cell = row->cells[column];
+      return cell && cell->resolved && (!cell->low || (cell->value > 1) == (centre > 0));
+    });
+    medians.cells.back() =
+        FleetCell{.value = std::exp(centre), .resolved = 2 * agreeing > std::ssize(values)};
   }
   return medians;
 }

@@ -13,7 +13,7 @@ struct FleetCell {
   double value = 0;  // ns, or the ratio of the last side to the first
   std::optional<double> low;
   std::optional<double> high;
-  bool resolved = true;
+  bool resolved = true;  // for a median: on most of its hosts, in its direction
   double to_median = 1;
   bool outlier = false;
 };

@@ -111,6 +111,22 @@ std::string figure_text(const Row& row, double value) {
   return significant(value) + (row.unit.ends_with("/s") ? "/s" : "");
 }
 
+std::string span_text(const Sample& values, std::string (*text)(double)) {
+  const std::string low = text(*std::min_element(values.begin(), values.end()));
+  const std::string high = text(*std::max_element(values.begin(), values.end()));
+  return low == high ? low : low + " to " + high;
+}
+
+std::string metric_title(const std::string& metric) {
+  static const std::map<std::string, const char*> titles{{"throughput_ops", "throughput"},
+                                                         {cpu_per_op_metric, "CPU an operation"},
+                                                         {"failed_ops", "failed operations"}};
+  if (titles.contains(metric)) return titles.at(metric);
+  const std::vector<std::string_view> parts = split(metric, "_");
+  const bool is_latency = parts.size() == 3 && parts[0] == "latency" && parts[2] == "us";
+  return is_latency ? std::string(parts[1]) + " latency" : metric;
+}
+
 std::string verdict_word(const Row& row) {
   return row.basis == Basis::none ? "no verdict" : std::string(name_of(row.verdict));
 }
@@ -119,7 +135,8 @@ Grid differences_grid(const Experiment& experiment) {
   const std::vector<SideSummary> sides = side_summaries(experiment);
   Grid grid{.columns = {{""}}, .rows = fact_lines(sides, true)};
   for (const SideSummary& side : sides) {
-    grid.columns.push_back({fmt::format("{} ({})", side.label, count_of(side.runs, "run"))});
+    grid.columns.push_back({fmt::format("{} ({})", side.label,
+                                        count_of(side.runs, experiment.study ? "trial" : "run"))});
   }
   // A comparison over several hosts keeps only their differences.
   for (std::size_t side = 1; side < sides.size() && !sides[0].host; ++side) {

@@ -18,6 +18,10 @@ struct Grid {
 std::string ratio_text(double ratio);
 // A row's figure with its unit.
 std::string figure_text(const Row& row, double value);
+// "3 ns to 5 ns", from the least of the values to the greatest.
+std::string span_text(const Sample& values, std::string (*text)(double));
+// "p99 latency".
+std::string metric_title(const std::string& metric);
 // "worse", "better", "unresolved" or "no verdict".
 std::string verdict_word(const Row& row);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <map>
 #include <set>
 
 #include "analysis/findings/fleet.h"
@@ -28,7 +30,7 @@ constexpr std::array<Words, 5> caveat_meanings{{
     {"estimated", "Estimated: one side comes from published cycle counts, and was not measured."},
     {"only a bound",
      "Only a bound: it comes from the workload's time in the kernel, not from its events."},
-    {"stand-in", "The server that was measured is a {}; the real one may differ."},
+    {"stand-in", "One server here is a {}, which itself was not measured."},
 }};
 
 // A reader who stops after the opening must have met these.
@@ -40,6 +42,16 @@ constexpr std::array<Words, 6> gravest_warnings{{
     {"control_moved", "The controls moved too, so changes of their size may be drift."},
     {"busy_host", "The host was busy while it was measured."},
 }};
+
+constexpr std::array<Words, 3> plain_work{
+    {{"syscall/getpid", "a system call"},
+     {"switch/pipe/peer=process", "a round trip between two processes"},
+     {"fault/anon", "a page fault"}}};
+
+// From the best to the worst.
+constexpr std::array agreements{"inside the predicted interval", "below the predicted upper bound",
+                                "off by less than its own noise", "outside the predicted interval",
+                                "above the predicted upper bound"};
 
 long hosts_in(const Findings& findings) {
   return std::count_if(findings.experiments.begin(), findings.experiments.end(),
@@ -59,40 +71,81 @@ std::string gravest_sentence(const Warnings& warnings) {
   return "";
 }
 
-std::string range_text(const Sample& values, std::string (*text)(double)) {
-  const std::string low = text(*std::min_element(values.begin(), values.end()));
-  const std::string high = text(*std::max_element(values.begin(), values.end()));
-  return low == high ? low : low + " to " + high;
+// Those that the opening speaks of.
+std::vector<const Study*> studies_in(const Findings& findings) {
+  std::vector<const Study*> studies;
+  for (const Experiment& each : findings.experiments) {
+    if (each.study && !each.filed_away && !each.study->comparison.sides.empty())
+      studies.push_back(&*each.study);
+  }
+  return studies;
+}
+
+std::string agreement_sentence(const std::vector<const StudyCase*>& cases) {
+  std::map<std::string, long> counts;
+  long predicted = 0;
+  for (const StudyCase* each : cases) {
+    if (!each->holds) continue;
+    ++counts[agreement_words(*each)];
+    ++predicted;
+  }
+  if (predicted == 0) return "Nothing was predicted.";
+  if (predicted == 1) return fmt::format("The measurement is {}.", counts.begin()->first);
+  std::vector<std::string> parts;
+  for (const char* words : agreements) {
+    if (counts.contains(words)) parts.push_back(fmt::format("{} in {}", words, counts[words]));
+  }
+  return fmt::format("Of {}, the measurement is {}.", count_of(predicted, "prediction"),
+                     join_as_prose(parts));
+}
+
+// `subject` is the start of the first sentence. Empty where no CPU time was measured.
+std::string cases_sentences(const std::string& subject, const std::vector<const Study*>& studies) {
+  std::vector<const StudyCase*> measured;
+  Sample resolved;
+  for (const Study* study : studies) {
+    for (const StudyCase& each : study->cases) {
+      if (!each.measured) continue;
+      measured.push_back(&each);
+      if (each.measured->verdict != Verdict::unresolved)
+        resolved.push_back(each.measured->cpu_increase.estimate);
+    }
+  }
+  if (measured.empty()) return "";
+  std::string text = resolved.empty() ? "shows no change that the trials can resolve"
+                                      : "changed by " + span_text(resolved, signed_percent);
+  if (!resolved.empty() && resolved.size() < measured.size()) {
+    text += fmt::format(" in {} of {}, and is unresolved in the rest", resolved.size(),
+                        count_of(std::ssize(measured), "case"));
+  }
+  return fmt::format("{} {}. {}", subject, text, agreement_sentence(measured));
 }
 
 std::string study_sentences(const Study& study) {
-  Sample resolved;
-  long measured = 0;
-  int predicted = 0;
-  int held = 0;
-  for (const StudyCase& each : study.cases) {
-    if (each.measured) ++measured;
-    if (each.measured && each.measured->verdict != Verdict::unresolved) {
-      resolved.push_back(each.measured->cpu_increase.estimate);
-    }
-    if (each.holds) ++predicted;
-    if (each.holds == true) ++held;
-  }
-  if (measured == 0 || study.comparison.sides.empty()) return "";
+  if (study.comparison.sides.empty()) return "";
   const auto& stand_in_for = study.subject.stand_in_for;
-  std::string text = fmt::format("Going from '{}' to '{}', the CPU time of {} for {} ",
-                                 study.comparison.baseline.label, study.comparison.sides[0].label,
-                                 stand_in_for ? "this stand-in for " + *stand_in_for : "the server",
-                                 study.subject.operation);
-  text += resolved.empty() ? "shows no change that the trials can resolve"
-                           : "changed by " + range_text(resolved, signed_percent);
-  if (!resolved.empty() && std::ssize(resolved) < measured) {
-    text += fmt::format(" in {} of {}, and is unresolved in the rest", resolved.size(),
-                        count_of(measured, "case"));
+  return cases_sentences(
+      fmt::format("Going from '{}' to '{}', the CPU time that {} takes for {}{}",
+                  study.comparison.baseline.label, study.comparison.sides[0].label,
+                  stand_in_for ? "this stand-in for " + *stand_in_for : "the server",
+                  study.subject.operation, contains(study.subject.operation, ",") ? "," : ""),
+      {&study});
+}
+
+// Where no row has a verdict, the tally alone would give no figure.
+std::string largest_difference(const Comparison& comparison, const SideSummary& side) {
+  const Row* largest = nullptr;
+  for (const Row& row : comparison.rows) {
+    if (row.side != side.label || row.counter) continue;
+    if (row.basis != Basis::none) return "";
+    if (!row.ratio || *row.ratio == 1) continue;
+    if (largest == nullptr || std::abs(std::log(*row.ratio)) > std::abs(std::log(*largest->ratio)))
+      largest = &row;
   }
-  if (predicted == 0) return text + ". Nothing was predicted.";
-  return text + fmt::format(". The prediction from the benchmarks held in {} of {}.", held,
-                            count_of(predicted, "case"));
+  if (largest == nullptr) return "";
+  return fmt::format(" The largest is {}, in the {}{}.", ratio_text(*largest->ratio),
+                     metric_title(largest->metric),
+                     largest->name.empty() ? "" : " of " + largest->name);
 }
 
 std::string lone_side_sentences(const Experiment& experiment) {
@@ -103,13 +156,9 @@ std::string lone_side_sentences(const Experiment& experiment) {
         "side to see what changed.",
         label);
   }
-  constexpr std::array<Words, 3> landmarks{
-      {{"syscall/getpid", "a system call"},
-       {"switch/pipe/peer=process", "a round trip between two processes"},
-       {"fault/anon", "a page fault"}}};
   const std::vector<Cost> costs = costs_of(experiment.sides[0]);
   std::vector<std::string> parts;
-  for (const auto& [name, words] : landmarks) {
+  for (const auto& [name, words] : plain_work) {
     for (const Cost& cost : costs) {
       if (cost.name == name)
         parts.push_back(fmt::format("{} takes {}", words, duration_text(cost.ns)));
@@ -123,22 +172,48 @@ std::string lone_side_sentences(const Experiment& experiment) {
       label, join_as_prose(parts));
 }
 
-// The plainest kernel entry where it was measured.
+// The plainest kernel work with a sure median, or else the sure median that is furthest from 1.
+std::optional<std::size_t> telling_column(const FleetMatrix& matrix) {
+  std::optional<std::size_t> best;
+  double best_claim = -1;
+  for (std::size_t column = 0; column < matrix.benchmarks.size(); ++column) {
+    const std::string& name = matrix.benchmarks[column];
+    const auto& cell = matrix.medians[0].cells[column];
+    if (!cell || !cell->resolved) continue;
+    double claim = is_control(name) ? 0 : std::abs(std::log(cell->value));
+    for (std::size_t rank = 0; rank < plain_work.size(); ++rank) {
+      if (name == plain_work.at(rank).first) claim = 1e6 - static_cast<double>(rank);
+    }
+    if (claim > best_claim) best = column;
+    best_claim = std::max(best_claim, claim);
+  }
+  return best;
+}
+
 std::string spread_sentence(const FleetMatrix& matrix, const char* pattern,
                             std::string (*text)(double)) {
   if (matrix.medians.empty()) return "";
-  const auto getpid =
-      std::find(matrix.benchmarks.begin(), matrix.benchmarks.end(), "syscall/getpid");
-  const std::size_t column =
-      getpid == matrix.benchmarks.end() ? 0 : getpid - matrix.benchmarks.begin();
+  const std::optional<std::size_t> column = telling_column(matrix);
+  if (!column) return "No change from the baseline is resolved on most hosts. ";
   Sample values;
   for (const FleetRow& row : matrix.hosts) {
     const bool emulated = row.experiment->sides.back().runs.back()->head.emulated;
-    if (row.cells[column] && !emulated) values.push_back(row.cells[column]->value);
+    if (row.cells[*column] && !emulated) values.push_back(row.cells[*column]->value);
   }
-  if (values.empty()) return "";
   return fmt::format(fmt::runtime(pattern), count_of(static_cast<long>(values.size()), "host"),
-                     matrix.benchmarks[column], text(median(values)), range_text(values, text));
+                     matrix.benchmarks[*column], text(matrix.medians[0].cells[*column]->value),
+                     span_text(values, text));
+}
+
+std::string gravest_in_fleet(const Findings& findings) {
+  for (const auto& [code, sentence] : gravest_warnings) {
+    long hosts = 0;
+    for (const Experiment& each : findings.experiments) {
+      if (each.in_fleet && each.comparison && has_warning(each.comparison->warnings, code)) ++hosts;
+    }
+    if (hosts > 0) return fmt::format(" On {}: {}", count_of(hosts, "host"), sentence);
+  }
+  return "";
 }
 
 std::string fleet_sentences(const Findings& findings) {
@@ -176,11 +251,24 @@ std::string prediction_sentences(const Explanation& explanation) {
   if (explanation.observed.empty()) return text + gravest_sentence(explanation.warnings);
   Sample increases;
   for (const ObservedLoss& loss : explanation.observed) increases.push_back(loss.cpu_increase);
-  return text + fmt::format(" The observed change comes to {} of CPU time.",
-                            range_text(increases, signed_percent));
+  return text +
+         fmt::format(" The observed change comes to {} of CPU time.",
+                     span_text(increases, signed_percent)) +
+         gravest_sentence(explanation.warnings);
 }
 
 }  // namespace
+
+std::string agreement_words(const StudyCase& result) {
+  if (!result.holds) return "";
+  const std::size_t bound = result.upper_bound ? 1 : 0;
+  if (*result.holds) return agreements.at(bound);
+  const auto predicted = result.predicted ? result.predicted->cpu_increase : std::nullopt;
+  const bool overlap = predicted && result.measured &&
+                       predicted->low <= result.measured->cpu_increase.high &&
+                       result.measured->cpu_increase.low <= predicted->high;
+  return agreements.at(overlap ? 2 : 3 + bound);
+}
 
 std::vector<std::string> caveat_sentences(const std::string& caveat) {
   std::vector<std::string> sentences;
@@ -212,7 +300,11 @@ std::string experiment_title(const Experiment& experiment) {
   return experiment.place.empty() ? title : experiment.place + ": " + title;
 }
 
+bool has_several_studies(const Findings& findings) { return studies_in(findings).size() > 1; }
+
 std::string findings_title(const Findings& findings) {
+  if (has_several_studies(findings))
+    return fmt::format("{} database studies", studies_in(findings).size());
   if (const long hosts = hosts_in(findings); hosts > 0)
     return "Kernel costs on " + count_of(hosts, "host");
   if (const Experiment* experiment = leading_experiment(findings))
@@ -230,8 +322,11 @@ std::string experiment_sentences(const Experiment& experiment) {
     text = lone_side_sentences(experiment);
   } else {
     const SideSummary& side = experiment.comparison->sides.back();
-    if (text.empty()) text = finding_sentences(*experiment.comparison, side);
-    text += gravest_sentence(side.warnings);
+    if (text.empty()) {
+      text = finding_sentences(*experiment.comparison, side) +
+             largest_difference(*experiment.comparison, side);
+    }
+    text += gravest_sentence(experiment.study ? experiment_warnings(experiment) : side.warnings);
   }
   const bool unsaid =
       contains(caveat_of(experiment), "emulated") && !text.starts_with("Under emulation");
@@ -245,11 +340,18 @@ std::string capacity_sentences(const Capacity& capacity) {
 }
 
 std::string opening_sentences(const Findings& findings) {
+  if (has_several_studies(findings)) {
+    const std::vector<const Study*> studies = studies_in(findings);
+    const std::string text = cases_sentences(
+        fmt::format("Over {} studies, the servers' CPU time for one operation", studies.size()),
+        studies);
+    if (!text.empty()) return text;
+  }
   const Experiment* experiment = leading_experiment(findings);
   if (experiment != nullptr && experiment->study) return experiment_sentences(*experiment);
   if (!findings.predictions.empty())
     return prediction_sentences(findings.predictions[0].explanation);
-  if (hosts_in(findings) > 0) return fleet_sentences(findings);
+  if (hosts_in(findings) > 0) return fleet_sentences(findings) + gravest_in_fleet(findings);
   if (experiment != nullptr) return experiment_sentences(*experiment);
   if (!findings.outlooks.empty()) return capacity_sentences(findings.outlooks[0].capacity);
   return fmt::format(

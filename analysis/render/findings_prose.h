@@ -27,4 +27,10 @@ std::string capacity_sentences(const Capacity& capacity);
 // What a prediction leaves out and assumes, and what might win the cost back.
 std::vector<std::string> prediction_notes(const Explanation& explanation);
 
+// Where a case's measurement stands, such as "inside the predicted interval"; empty if unpredicted.
+std::string agreement_words(const StudyCase& result);
+
+// The opening is then about them all, and not about the first experiment.
+bool has_several_studies(const Findings& findings);
+
 }  // namespace ktoll

@@ -40,6 +40,20 @@ def test_changes_are_those_of_compare(ktoll, tmp_path):
     assert exported == ktoll.json("compare", *runs)["rows"]
 
 
+def test_changes_between_repeated_runs_are_those_of_compare(ktoll, tmp_path):
+    for number in range(3):
+        for side, ns, on in [("off", 100, []), ("on", 300, ["pti"])]:
+            # One benchmark is in one run only, so its interval needs the rounds.
+            times = {"syscall/getpid": ns + number, **({"io/rare": ns} if number == 0 else {})}
+            counters = {"cycles": 2 * ns + number}
+            write_run(tmp_path / side / f"{number}.json", side, times, on=on, counters=counters)
+    exported = ktoll.json("export", "off", "on")["changes"]
+    for row in exported:
+        del row["place"], row["baseline"], row["caveat"]
+    assert {row["basis"] for row in exported} == {"boots", "single_run"}
+    assert exported == ktoll.json("compare", "off", "on")["rows"]
+
+
 @pytest.mark.parametrize(
     ("label", "cell"),
     [

@@ -71,6 +71,7 @@ def test_the_sweeps_and_counters_show_the_made_up_costs(ktoll, tmp_path):
     page = report(ktoll, *write_sweeps(tmp_path))
     marks = re.findall("<title>(.*?)</title>", page)[1:]
     assert marks == ["100k: 20%", "1M: 50%", "16: 3 ns", "256: 3 ns", "16: 0 ns", "256: 0 ns"]
+    assert re.findall('hollow"[^>]*><title>(.*?)</title>', page) == ["16: 0 ns", "256: 0 ns"]
     assert "kernel instructions 200 → 260 (+30%)" in words(page)
 
 
@@ -103,6 +104,70 @@ def test_hosts_before_and_after_are_compared_with_themselves(ktoll, tmp_path):
         times = {"syscall/getpid": 2 * ns}
         write_run(tmp_path / "new" / host / "a.json", "on", times, host=host, on=["pti"])
     assert "changed by a median of +100% (+100%)" in words(report(ktoll, "old", "new"))
+
+
+def test_a_fleet_opens_with_a_change_that_is_resolved(ktoll, tmp_path):
+    def finding(times, on):
+        for host in ["db1", "db2", "db3"]:
+            write_run(tmp_path / "old" / host / "a.json", "off", host=host)
+            write_run(tmp_path / "new" / host / "a.json", "on", times, host=host, on=on)
+        return ktoll.json("report", "old", "new", "-o", "out.html")["finding"]
+
+    text = finding({"syscall/getpid": 100.1, "fault/anon": 1600}, ["pti"])
+    assert "fault/anon changed by a median of +100%" in text
+    assert "median +0%? +0.1%? +100%" in words((tmp_path / "out.html").read_text())
+    text = finding({}, [])
+    assert "No change from the baseline is resolved" in text
+    assert "On 3 hosts: Both sides have the same mitigations" in text
+
+
+def test_in_a_long_table_what_moved_comes_first_and_the_rest_is_folded(ktoll, tmp_path):
+    still = {f"{family}/{number}": 50 for family in ["io", "net"] for number in range(12)}
+    off = write_run(tmp_path / "off.json", "off", still)
+    moved = {**still, "net/3": 60, "fault/anon": 1600}
+    page = report(ktoll, off, write_run(tmp_path / "on.json", "on", moved, on=["pti"]))
+    assert re.findall("<details( open)?><summary><b>(.*?)</b>", page) == [
+        (" open", "control"),
+        (" open", "fault"),
+        (" open", "net"),
+        ("", "syscall"),
+        ("", "io"),
+    ]
+
+
+def write_study(folder, name, increase, **changes):
+    study = json.loads((KEPT / "study.v1.json").read_text())
+    (case,) = study["cases"]
+    case.update(name=name, **changes)
+    case["predicted"]["cpu_increase"] = {"estimate": 0.5, "low": 0.4, "high": 0.6}
+    interval = {"estimate": increase, "low": increase - 0.05, "high": increase + 0.05}
+    case["measured"] = {"cpu_increase": interval, "verdict": "worse"}
+    (folder / name).mkdir(parents=True)
+    (folder / name / "study.json").write_text(json.dumps(study))
+
+
+def test_several_studies_are_summed_up_and_a_bound_is_no_hit(ktoll, tmp_path):
+    write_study(tmp_path / "all", "a", 0.5, holds=True, upper_bound=False)
+    write_study(tmp_path / "all", "b", 0.2, holds=True, upper_bound=True)
+    write_study(tmp_path / "all", "c", 0.62, holds=False, upper_bound=False)
+    write_study(tmp_path / "all", "d", 0.9, holds=False, upper_bound=False)
+    page = report(ktoll, "all")
+    assert title(page) == "4 database studies"
+    opening, *parts = map(words, (f"<body>{part}" for part in page.split('<header class="part">')))
+    assert (
+        "changed by +20% to +90%. Of 4 predictions, the measurement is inside the predicted "
+        "interval in 1, below the predicted upper bound in 1, off by less than its own noise in 1 "
+        "and outside the predicted interval in 1."
+    ) in opening
+    # Each has its own curve, for the one core that the server used.
+    curves = [re.findall(r"at (\S+) CPU time.*?of (\d+) core", part) for part in parts]
+    assert curves == [[(increase, "1")] for increase in ["+50%", "+20%", "+62%", "+90%"]]
+
+
+def test_lone_values_give_the_largest_difference_and_their_reason_once(ktoll, source):
+    text = words(report(ktoll, source / "results/published/couchbase-ycsb.csv"))
+    assert "The largest is +56%, in the p95 latency of ycsb-a/saturated/read." in text
+    assert text.count("No verdict, since") == 1
 
 
 def test_loads_get_throughput_against_clients(ktoll, tmp_path):

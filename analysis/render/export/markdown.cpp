@@ -101,7 +101,7 @@ Grid cases_grid(const Study& study) {
   Grid grid{.columns = {{"CPU time in case"},
                         {"measured", Align::right},
                         {"predicted", Align::right},
-                        {"holds"}}};
+                        {"the measurement is"}}};
   for (const StudyCase& each : study.cases) {
     const bool predicted = each.predicted && each.predicted->cpu_increase;
     if (!each.measured && !predicted) continue;
@@ -109,9 +109,7 @@ Grid cases_grid(const Study& study) {
                          predicted ? (each.upper_bound ? "at most " : "") +
                                          increase_text(*each.predicted->cpu_increase)
                                    : "",
-                         !each.holds   ? ""
-                         : *each.holds ? "yes"
-                                       : "no"});
+                         agreement_words(each)});
   }
   return grid;
 }

@@ -45,6 +45,10 @@ std::string scaled(double value, std::initializer_list<const char*> units) {
   return fmt::format("{:.3g}{}", value, *unit);
 }
 
+Tick change_tick(double change) {
+  return {1 + change, change == 0 ? "0" : (change > 0 ? "+" : "") + short_percent(change)};
+}
+
 }  // namespace
 
 double Axis::place(double value) const {
@@ -90,9 +94,21 @@ Axis ratio_axis(const Sample& ratios) {
   if (doublings < 1.9) {
     const double step = round_step(axis.high - axis.low);
     for (const double change : multiples_between(axis.low - 1, axis.high - 1, step)) {
-      axis.ticks.push_back(
-          {1 + change, change == 0 ? "0" : (change > 0 ? "+" : "") + short_percent(change)});
+      axis.ticks.push_back(change_tick(change));
     }
+    return axis;
+  }
+  if (doublings < 5) {
+    // In percent, like the figures beside them. Earlier ones get their place first.
+    for (const double change : {0.0, 1.0, -0.5, 2.0, 5.0, 0.5, -0.25, 10.0, -0.75, -0.9}) {
+      const auto is_near = [&](const Tick& tick) {
+        return std::abs(axis.place(tick.value) - axis.place(1 + change)) < 15;
+      };
+      if (axis.holds(1 + change) && std::none_of(axis.ticks.begin(), axis.ticks.end(), is_near))
+        axis.ticks.push_back(change_tick(change));
+    }
+    std::sort(axis.ticks.begin(), axis.ticks.end(),
+              [](const Tick& left, const Tick& right) { return left.value < right.value; });
     return axis;
   }
   const double step = std::ceil(doublings / most_steps);

@@ -32,14 +32,6 @@ Sample relative_rounds(const ObservedFigures& rounds, const Row& row) {
   return ratios;
 }
 
-std::string metric_title(const std::string& metric) {
-  static const std::map<std::string, const char*> titles{
-      {"throughput_ops", "throughput"},        {"latency_mean_us", "mean latency"},
-      {"latency_p95_us", "p95 latency"},       {"latency_p99_us", "p99 latency"},
-      {cpu_per_op_metric, "CPU an operation"}, {"failed_ops", "failed operations"}};
-  return titles.contains(metric) ? titles.at(metric) : metric;
-}
-
 IntervalLine line_of(const Row& row) {
   IntervalLine line{.name = row.name,
                     .detail = figure_text(row, row.a) + " → " + figure_text(row, row.b),
@@ -52,7 +44,6 @@ IntervalLine line_of(const Row& row) {
                     .high = row.ratio_high};
   line.word = verdict_word(row);
   if (row.metric != time_metric) line.metric = metric_title(row.metric);
-  if (row.note) line.footnote = html("<span>No verdict, since {}.</span>", *row.note);
   return line;
 }
 
@@ -107,12 +98,31 @@ std::string caption_for(const Comparison& comparison, const SideSummary& side, b
   return has_band ? text + " The grey band reaches as far as the controls moved." : text;
 }
 
+// Why no row has a verdict, where one reason holds for them all.
+std::optional<std::string> common_note(const Comparison& comparison, const SideSummary& side) {
+  std::set<std::optional<std::string>> notes;
+  for (const Row& row : comparison.rows) {
+    if (row.side == side.label && !row.counter) notes.insert(row.note);
+  }
+  return notes.size() == 1 ? *notes.begin() : std::nullopt;
+}
+
+std::string notes_for(const Experiment& experiment, const std::optional<std::string>& common) {
+  const bool uncounted =
+      experiment.has_runs() &&
+      has_warning(experiment.sides[0].runs[0]->head.warnings, "counters_missing");
+  return (common ? " No verdict, since " + *common + "." : "") +
+         (uncounted ? " The host could not count every kind of event." : "");
+}
+
 Html side_figure(const Experiment& experiment, const SideSummary& side) {
   const Comparison& comparison = *experiment.comparison;
   const ObservedFigures of_a = rounds_of(experiment, comparison.baseline.label);
   const ObservedFigures of_b = rounds_of(experiment, side.label);
   std::vector<IntervalLine> lines;
   Sample controls;
+  const std::optional<std::string> common = common_note(comparison, side);
+  bool has_rounds = false;
   for (const Row& row : comparison.rows) {
     if (row.side != side.label) continue;
     if (row.counter) {
@@ -122,6 +132,11 @@ Html side_figure(const Experiment& experiment, const SideSummary& side) {
     IntervalLine& line = lines.emplace_back(line_of(row));
     line.ticks_above = relative_rounds(of_a, row);
     line.ticks_below = relative_rounds(of_b, row);
+    // Lone values would only repeat the dot.
+    if (line.ticks_above.size() < 2 && line.ticks_below.size() < 2)
+      line.ticks_above = line.ticks_below = {};
+    has_rounds = has_rounds || !line.ticks_above.empty();
+    if (row.note && !common) line.footnote = html("<span>No verdict, since {}.</span>", *row.note);
     if (row.control && row.ratio) controls.push_back(std::max(*row.ratio, 1 / *row.ratio));
   }
   IntervalScale scale = scale_for(lines);
@@ -129,8 +144,9 @@ Html side_figure(const Experiment& experiment, const SideSummary& side) {
     const double reach = *std::max_element(controls.begin(), controls.end());
     scale.band = {1 / reach, reach};
   }
-  return html(R"(<p class="note">{}</p>)",
-              caption_for(comparison, side, !of_a.empty(), !controls.empty())) +
+  return html(R"(<p class="note">{}{}</p>)",
+              caption_for(comparison, side, has_rounds, !controls.empty()),
+              notes_for(experiment, common)) +
          family_charts(lines, scale, experiment);
 }
 

@@ -9,9 +9,9 @@ namespace {
 
 IntervalLine cost_line(const Cost& cost) {
   IntervalLine line{.name = cost.name,
-                    .detail = count_of(static_cast<long>(cost.rounds.size()), "round"),
                     .figure = duration_text(cost.ns),
-                    .under_figure = "median " + duration_text(median(cost.rounds)),
+                    .under_figure = fmt::format("median of {}: {}", cost.rounds.size(),
+                                                duration_text(median(cost.rounds))),
                     .tone = "plain",
                     .value = cost.ns,
                     .ticks_below = cost.rounds};

@@ -22,7 +22,7 @@ Axis fitting_x(const CurveChart& chart) {
 
 // One wide interval would flatten the curves, so it may run off the chart.
 Axis fitting_y(const CurveChart& chart) {
-  Sample values{0};
+  Sample values{0, chart.least_y_reach};
   for (const ChartCurve& curve : chart.curves) {
     for (const CurvePoint& point : curve.points) values.push_back(point.y);
   }
@@ -63,8 +63,9 @@ Html point_marks(const CurveChart& chart, const CurvePoint& point, const char* s
   }
   return marks +
          html(
-             R"(<svg x="{}%" y="{}%"><path class="mark" d="{}"><title>{}: {}</title></path></svg>)",
-             x, 100 - y.place(point.y), shape, chart.x_text(point.x), chart.y_text(point.y));
+             R"(<svg x="{}%" y="{}%"><path class="mark{}" d="{}"><title>{}: {}</title></path></svg>)",
+             x, 100 - y.place(point.y), point.may_be_zero() ? " hollow" : "", shape,
+             chart.x_text(point.x), chart.y_text(point.y));
 }
 
 Html curve_marks(const CurveChart& chart, const ChartCurve& curve, const char* shape) {

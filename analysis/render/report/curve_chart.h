@@ -14,6 +14,8 @@ struct CurvePoint {
   double y = 0;
   std::optional<double> low;
   std::optional<double> high;
+
+  [[nodiscard]] bool may_be_zero() const { return low && high && *low <= 0 && *high >= 0; }
 };
 
 struct ChartCurve {
@@ -33,6 +35,7 @@ struct CurveChart {
   std::string y_title;
   TickText x_text = short_count;
   TickText y_text = short_count;
+  double least_y_reach = 0;  // so that noise is not blown up into a trend
   std::vector<ChartCurve> curves;
   std::vector<Landmark> landmarks;
   // By default logarithmic and linear, and made to fit.

@@ -10,11 +10,11 @@
 namespace ktoll {
 namespace {
 
-constexpr std::size_t most_columns = 14;
+constexpr std::size_t most_columns = 12;
 constexpr std::size_t most_rows_unfolded = 40;
 
-// One benchmark of each family, and then those with the most outliers.
-std::vector<std::size_t> chosen_columns(const FleetMatrix& matrix) {
+// The landmarks, the furthest outliers, one benchmark of each family, and the largest changes.
+std::vector<std::size_t> chosen_columns(const FleetMatrix& matrix, FleetFigure figure) {
   static const std::set<std::string_view> landmarks{"control/alu", "syscall/getpid",
                                                     "switch/pipe/peer=process", "fault/anon"};
   std::vector<double> claims(matrix.benchmarks.size());
@@ -26,6 +26,11 @@ std::vector<std::size_t> chosen_columns(const FleetMatrix& matrix) {
       const auto& cell = row.cells[column];
       if (cell && cell->outlier)
         claims[column] = std::max(claims[column], 1 + std::abs(std::log(cell->to_median)));
+    }
+    if (figure == FleetFigure::change && !matrix.medians.empty()) {
+      const auto& cell = matrix.medians[0].cells[column];
+      if (cell && cell->resolved)
+        claims[column] += std::min(std::abs(std::log(cell->value)), 2.0) / 4;
     }
     if (families.insert(family_of(name)).second) claims[column] += 0.9;
     if (landmarks.contains(name)) claims[column] = HUGE_VAL;
@@ -47,7 +52,8 @@ Html cell_of(const std::optional<FleetCell>& cell, FleetFigure figure) {
   const bool above = cell->to_median > 1;
   const double distance = std::abs(std::log(cell->to_median));
   const int shade = cell->outlier ? 3 : distance > 0.22 ? 2 : distance > 0.1 ? 1 : 0;
-  if (shade == 0) return html("<td>{}</td>", text);
+  if (shade == 0)
+    return html(cell->resolved ? "<td>{}</td>" : R"(<td class="unsure">{}</td>)", text);
   return html(R"(<td class="{}{}{}" title="{} against the median">{}{}</td>)",
               above ? "up" : "down", std::to_string(shade), cell->outlier ? " outlier" : "",
               ratio_text(cell->to_median),
@@ -70,7 +76,7 @@ Html row_of(const FleetRow& row, const std::vector<std::size_t>& columns, FleetF
 
 Html matrix_table(const FleetMatrix& matrix, FleetFigure figure) {
   if (matrix.hosts.empty()) return {};
-  const std::vector<std::size_t> columns = chosen_columns(matrix);
+  const std::vector<std::size_t> columns = chosen_columns(matrix, figure);
   Html head = html("<th></th><th><span>outliers among {}</span></th>",
                    std::to_string(matrix.benchmarks.size()));
   for (const std::size_t column : columns)
@@ -111,7 +117,8 @@ Html fleet_section(const Findings& findings) {
   };
   return section("Host against benchmark",
                  chart("Change", FleetFigure::change,
-                       "Each host's last side against its first; ? is unresolved.") +
+                       "Each host's last side against its first; ? is unresolved, and on a median "
+                       "unresolved on half the hosts or more.") +
                      chart("Cost of one operation", FleetFigure::cost,
                            "On each host's last side, which is its most mitigated unless the sides "
                            "were named."));

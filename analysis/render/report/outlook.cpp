@@ -61,13 +61,14 @@ Html outlook_section(const Outlook& outlook) {
   const Capacity& capacity = outlook.capacity;
   const bool asked = outlook.utilization_known;
   const std::string caption = fmt::format(
-      "A queueing model (M/M/c) of {}{}, not a measurement. It counts time on and waiting for a "
-      "CPU.",
+      "A queueing model (M/M/c) of {}, not a measurement. It counts time on and waiting for a "
+      "CPU.{}",
       count_of(capacity.question.cores, "core"),
-      outlook.subject.empty() ? "" : ", for " + outlook.subject);
-  const char* scope =
-      outlook.subject.empty() ? "" : " The increase is over all the work on the workload's cores.";
-  const Html answer = asked ? html("<p>{}{}</p>", capacity_sentences(capacity), scope) : Html{};
+      outlook.subject.empty() ? "" : " The increase is from " + outlook.subject + ".");
+  const char* scope = outlook.subject.empty()
+                          ? ""
+                          : "This counts all the work on the workload's cores, not only its own. ";
+  const Html answer = asked ? html("<p>{}{}</p>", scope, capacity_sentences(capacity)) : Html{};
   return section("Capacity",
                  answer +
                      figure("Latency against utilisation", both_caveats(outlook.caveat, "modelled"),

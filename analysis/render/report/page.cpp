@@ -66,30 +66,38 @@ Html opening(const Findings& findings) {
 }
 
 Html profile_section(const Profile& profile) {
+  const std::optional<double> seconds = profile.untraced_cpu_seconds();
   const std::string caption = fmt::format(
       "Counted by {}{}{}.", profile.format, profile.method ? " (" + *profile.method + ")" : "",
-      profile.cpu_seconds ? ", over " + duration_text(*profile.cpu_seconds * 1e9) + " of CPU time"
-                          : "");
+      seconds ? ", over work that takes " + duration_text(*seconds * 1e9) + " of CPU time" : "");
   return section("Profile of " + profile.target, figure("Kernel events", caveat_of(profile),
                                                         table(profile_grid(profile)), caption) +
                                                      warning_list(profile.warnings));
 }
 
+Html outlooks_of(const Findings& findings, std::optional<std::size_t> study) {
+  Html sections;
+  for (const Outlook& each : findings.outlooks) {
+    if (each.study == study) sections += outlook_section(each);
+  }
+  return sections;
+}
+
 Html forecasts(const Findings& findings) {
   Html sections;
   for (const Prediction& each : findings.predictions) sections += prediction_section(each);
-  for (const Outlook& each : findings.outlooks) sections += outlook_section(each);
-  return sections;
+  return sections + outlooks_of(findings, std::nullopt);
 }
 
 // What the workloads stand to lose comes before the benchmarks that it was worked out from.
 Html experiment_parts(const Findings& findings) {
   Html parts;
   bool first = true;
-  for (const Experiment& experiment : findings.experiments) {
+  for (std::size_t at = 0; at < findings.experiments.size(); ++at) {
+    const Experiment& experiment = findings.experiments[at];
     if (!experiment.in_full) continue;
     const std::string sentences = experiment_sentences(experiment);
-    if (!first || experiment.in_fleet) {
+    if (!first || experiment.in_fleet || has_several_studies(findings)) {
       parts += html(R"(<header class="part"><h2>{}{}</h2><p>{}</p></header>)",
                     experiment.has_runs() && experiment.comparison && experiment.place.empty()
                         ? "Benchmarks, "
@@ -98,7 +106,7 @@ Html experiment_parts(const Findings& findings) {
     }
     parts += key_figures(experiment) + sides_section(experiment) +
              section("Warnings", warning_list(experiment_warnings(experiment))) +
-             study_section(experiment) + clients_section(experiment);
+             study_section(experiment) + clients_section(experiment) + outlooks_of(findings, at);
     if (first) parts += forecasts(findings);
     parts += shares_section(experiment) + changes_section(experiment) + costs_section(experiment) +
              sweeps_section(experiment, workloads_in(findings, experiment.place));
@@ -134,7 +142,7 @@ std::string report_page(const Findings& findings) {
   if (!overview.empty()) {
     body += section(
         is_fleet ? "The hosts" : "Other experiments",
-        overview +
+        html(R"(<div class="wide">{}</div>)", overview) +
             html(
                 R"(<p class="note">Give <code>ktoll report</code> one of these folders to see it in full.</p>)"));
   }

@@ -52,40 +52,30 @@ IntervalLine measured_line(const Measured& measured) {
   return line;
 }
 
-std::vector<IntervalLine> case_lines(const StudyCase& result) {
+std::vector<IntervalLine> case_lines(const StudyCase& result, const Comparison& comparison) {
   std::vector<IntervalLine> lines;
   if (result.predicted) lines = predicted_lines(*result.predicted);
   if (result.upper_bound && !lines.empty()) lines.back().name = "predicted, at most";
   if (result.predicted_from_b && result.predicted_from_b->cpu_increase) {
     lines.push_back(predicted_lines(*result.predicted_from_b).back());
-    lines.back().name = "predicted from the later mix of events";
+    lines.back().name = "predicted, from the new mix";
   }
   if (result.measured) {
     lines.push_back(measured_line(*result.measured));
-    if (result.a.cpu_per_op_us && result.b && result.b->cpu_per_op_us) {
-      lines.back().detail = "medians " + duration_text(*result.a.cpu_per_op_us * 1e3) + " → " +
-                            duration_text(*result.b->cpu_per_op_us * 1e3);
+    for (const Row& row : comparison.rows) {
+      if (row.name == result.name && row.metric == cpu_per_op_metric)
+        lines.back().detail = figure_text(row, row.a) + " → " + figure_text(row, row.b);
     }
   }
   return lines;
 }
 
-const char* outcome_of(const StudyCase& result) {
-  if (!result.holds) return "";
-  if (*result.holds) return "the prediction holds";
-  const auto predicted = result.predicted ? result.predicted->cpu_increase : std::nullopt;
-  const bool overlap = predicted && result.measured &&
-                       predicted->low <= result.measured->cpu_increase.high &&
-                       result.measured->cpu_increase.low <= predicted->high;
-  return overlap ? "the prediction misses, though the intervals overlap" : "the prediction misses";
-}
-
-Html case_chart(const StudyCase& result, const IntervalScale& scale, const std::string& caveat) {
+Html case_chart(const StudyCase& result, const IntervalScale& scale, const Experiment& experiment) {
   const Explanation predicted = result.predicted.value_or(Explanation{});
   const Html notes = bullets(prediction_notes(predicted)) + warning_list(predicted.warnings);
-  return folded(html("<b>{}</b> <span>{}</span>{}", breakable(result.name), outcome_of(result),
-                     badge(both_caveats(caveat, caveat_of(predicted)))),
-                interval_chart(case_lines(result), scale) +
+  return folded(html("<b>{}</b> <span>{}</span>{}", breakable(result.name), agreement_words(result),
+                     badge(both_caveats(caveat_of(experiment), caveat_of(predicted)))),
+                interval_chart(case_lines(result, experiment.study->comparison), scale) +
                     folded(html("Notes on this prediction"), notes, false),
                 true);
 }
@@ -116,21 +106,29 @@ Html prediction_section(const Prediction& prediction) {
 
 Html study_section(const Experiment& experiment) {
   if (!experiment.study) return {};
+  const Study& study = *experiment.study;
   std::vector<IntervalLine> all_lines;
-  for (const StudyCase& result : experiment.study->cases) {
-    for (IntervalLine& line : case_lines(result)) all_lines.push_back(std::move(line));
+  bool predicted = false;
+  bool bounded = false;
+  for (const StudyCase& result : study.cases) {
+    for (IntervalLine& line : case_lines(result, study.comparison))
+      all_lines.push_back(std::move(line));
+    predicted = predicted || result.predicted;
+    bounded = bounded || result.upper_bound;
   }
   if (all_lines.empty()) return {};
   Html cases;
-  for (const StudyCase& result : experiment.study->cases)
-    cases += case_chart(result, scale_of(all_lines), caveat_of(experiment));
-  return section(
-      "The prediction against the measurement",
-      html(
-          R"(<p class="note">The increase in the server's CPU time for {}. It is predicted from the baseline's profile and the )"
-          "benchmarks alone, and holds where its interval contains the measurement.</p>",
-          experiment.study->subject.operation) +
-          cases);
+  for (const StudyCase& result : study.cases)
+    cases += case_chart(result, scale_of(all_lines), experiment);
+  const Html note = html(
+      R"(<p class="note">The increase in the server's CPU time for {}. {}{}</p>)",
+      study.subject.operation,
+      predicted ? "It is predicted from the baseline's profile and the benchmarks alone."
+                : "A prediction needs the server's profile and the benchmarks; 'ktoll study --from "
+                  "DIR --suite DIR' joins them.",
+      bounded ? " Where the server's mix of events shifted, that is only an upper bound." : "");
+  return section(predicted ? "The prediction against the measurement" : "The server's CPU time",
+                 note + cases);
 }
 
 }  // namespace ktoll

@@ -19,9 +19,9 @@ Html key_figures(const Experiment& experiment) {
     for (const Row& row : experiment.comparison->rows) {
       if (row.name != name || row.metric != time_metric || !row.ratio) continue;
       tiles += html(
-          R"(<div class="tile {}"><span>{}</span><b>{}</b> <i>{}</i><span>{} → {}</span>{}</div>)",
+          R"(<div class="tile {}"><span>{}</span><b>{}</b> <i>{}</i> <i>{}</i><span>{} → {}</span>{}</div>)",
           name_of(row.verdict), title, ratio_text(*row.ratio),
-          verdict_word(row) + (row.ratio_low ? ", " + interval_text(row) : ""),
+          verdict_word(row) + (row.ratio_low ? "," : ""), interval_text(row),
           figure_text(row, row.a), figure_text(row, row.b), badge(caveat_of(experiment)));
     }
   }

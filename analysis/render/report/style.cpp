@@ -42,7 +42,6 @@ color:var(--ink);font-size:11px;font-weight:400;line-height:17px;vertical-align:
 .unresolved{--tone:var(--soft)}
 .tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(150px,1fr));gap:10px;margin:16px 0}
 .tile{padding:10px 14px;border:1px solid var(--rule);border-radius:6px}
-.tile i{white-space:normal}
 .tile span:not(.badge){display:block;font-size:13px;color:var(--soft)}
 .tile b{display:block;font-size:26px;line-height:1.25;color:var(--tone)}
 i{font-size:12px;font-style:normal;font-weight:400;color:var(--tone);white-space:nowrap}
@@ -53,9 +52,10 @@ th,td{padding:4px 20px 4px 0;border-bottom:1px solid var(--rule);text-align:left
 tr>:last-child{padding-right:0}
 tbody th{font-weight:400;color:var(--soft)}
 .number{text-align:right}
+.wide table{min-width:860px}
 details{margin:6px 0}
 summary{padding:4px 0;cursor:pointer}
-summary span{font-size:13px;color:var(--soft)}
+summary span{display:inline-block;font-size:13px;color:var(--soft)}
 summary .side{font-size:17px}
 details details{margin-left:8px}
 
@@ -102,9 +102,10 @@ svg path,svg rect{vector-effect:non-scaling-stroke}
 .curve{fill:none;stroke:var(--tone);stroke-width:2;stroke-linejoin:round}
 .d1 .curve{stroke-dasharray:7 3}.d2 .curve{stroke-dasharray:2 3}
 .mark{fill:var(--tone)}
+.hollow{fill:var(--paper);stroke:var(--tone);stroke-width:1.5}
 .whisker{stroke:var(--tone);stroke-width:1.5;opacity:.6}
-.leader{stroke:var(--ink)}
-.landmark{stroke:var(--ink);stroke-dasharray:3 3}
+.leader{stroke:var(--soft)}
+.landmark{stroke:var(--soft);opacity:.7;stroke-dasharray:3 3}
 circle.pin{fill:var(--ink)}
 .field text.pin{fill:var(--paper);font-size:11px;font-weight:700}
 b.pin{display:inline-block;min-width:16px;margin-right:6px;border-radius:8px;background:var(--ink);color:var(--paper);
@@ -117,6 +118,8 @@ font-size:11px;line-height:16px;text-align:center}
 .matrix thead span{display:inline-block;max-height:120px;writing-mode:vertical-rl;transform:rotate(180deg);
 text-align:left;line-height:1.2}
 .matrix tr>:first-child{position:sticky;left:0;z-index:1;background:var(--paper);color:var(--ink)}
+.matrix tbody th{white-space:nowrap}
+.unsure{color:var(--soft)}
 .matrix .median>*,.outlier{font-weight:700}
 .up1{background:#e69f001c}.up2{background:#e69f0040}.up3{background:#d55e0066}
 .down1{background:#56b4e91c}.down2{background:#56b4e940}.down3{background:#0072b266}
@@ -126,6 +129,7 @@ main{padding:18px 14px}h1{font-size:23px}.finding{font-size:16px}
 th,td{padding-right:10px}table{font-size:13px}
 .line{grid-template:"name figure" auto "detail range" auto "plot plot" auto "note note" auto/minmax(0,1fr) auto;column-gap:10px}
 .figure,.range{text-align:right}
+.matrix tbody th{min-width:130px;white-space:normal;overflow-wrap:anywhere}
 .plot{min-height:28px;margin:0 16px}}
 
 @media print{
@@ -138,6 +142,7 @@ h2,h3,summary,.scale,.part,.note{break-after:avoid}
 .line,.pair figure,.curves,tr,.tiles,li{break-inside:avoid}
 .line{font-size:12px}.detail,.range,.footnote,.scale{font-size:10px}.plot{min-height:30px}
 .pair{grid-template-columns:1fr 1fr}
+.wide table{min-width:0}.matrix tbody th{white-space:normal}
 .scroll{overflow:visible}table{font-size:11px}.matrix{font-size:8px}.matrix td,.matrix th{padding:2px}}
 )css";
 }

@@ -73,11 +73,12 @@ double loss_of(double added_ns, double baseline_ns) {
   return added_ns / std::max(baseline_ns + added_ns, baseline_ns / 100);
 }
 
-Html rate_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads) {
+CurveChart rate_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads) {
   CurveChart chart{
       .x_title = "system calls a second on one core, on the baseline",
       .y_title = "throughput lost",
       .y_text = short_percent,
+      .least_y_reach = 0.1,
       .curves = {{.name = "measured, with loads over 512 pages between calls"}},
       .landmarks = landmarks(workloads, &WorkloadPlace::syscalls_per_cpu_second, "/s")};
   auto& measured = chart.curves[0].points;
@@ -99,16 +100,17 @@ Html rate_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workl
     }
     chart.curves.push_back(std::move(alone));
   }
-  return curve_chart(chart);
+  return chart;
 }
 
-Html refill_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads,
-                  bool added) {
+CurveChart refill_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads,
+                        bool added) {
   const auto entry = amounts.find(entry_name);
   if (entry == amounts.end()) return {};
   CurveChart chart{.x_title = "working set, in multiples of 4 KiB",
                    .y_title = added ? "refill added for each 4 KiB" : "refill for each 4 KiB",
                    .y_text = short_duration,
+                   .least_y_reach = 5,
                    .landmarks = landmarks(workloads, &WorkloadPlace::pages, " pages")};
   for (const auto& [size, title] : {std::pair{"4k", "4 KiB pages"}, {"2m", "2 MiB pages"}}) {
     ChartCurve& curve = chart.curves.emplace_back(ChartCurve{.name = title});
@@ -123,13 +125,14 @@ Html refill_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& wor
       curve.points.push_back({pages, each, each - doubt, each + doubt});
     }
   }
-  return curve_chart(chart);
+  return chart;
 }
 
-Html burst_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads) {
+CurveChart burst_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& workloads) {
   CurveChart chart{.x_title = "distinct small functions run between switches",
                    .y_title = "time added to a round trip",
                    .y_text = short_duration,
+                   .least_y_reach = 2e3,
                    .landmarks = landmarks(workloads, &WorkloadPlace::functions, " functions")};
   for (const auto& [between, title] :
        {std::pair{"tcp", "over TCP"}, {"pipe", "over a pipe"}, {"none", "with no switch"}}) {
@@ -142,7 +145,20 @@ Html burst_chart(const Amounts& amounts, const std::vector<MarkedWorkload>& work
             {functions, added.ns, added.ns - added.doubt, added.ns + added.doubt});
     }
   }
-  return curve_chart(chart);
+  return chart;
+}
+
+// What the hollow marks mean, which is the whole finding where all are hollow.
+const char* hollow_sentence(const CurveChart& chart) {
+  bool any = false;
+  bool all = true;
+  for (const ChartCurve& curve : chart.curves) {
+    for (const CurvePoint& point : curve.points) {
+      any = any || point.may_be_zero();
+      all = all && point.may_be_zero();
+    }
+  }
+  return all ? "No point can be told from 0. " : any ? "A hollow mark cannot be told from 0. " : "";
 }
 
 }  // namespace
@@ -156,20 +172,23 @@ Html sweeps_section(const Experiment& experiment, const std::vector<MarkedWorklo
       added ? fmt::format("'{}' against '{}', with 95% intervals. ", sides.back().label,
                           sides[0].label)
             : "One side; a whisker shows how far the median rounds lie from the fastest. ";
-  Html charts =
-      figure("Loss against the rate of system calls", caveat, rate_chart(amounts, workloads),
-             basis +
-                 "A gap between the measured and the calculated loss is what the code after each "
-                 "call pays.");
-  charts +=
-      figure("TLB refill against working set", caveat, refill_chart(amounts, workloads, added),
-             basis +
-                 "A walk after a system call, less the walk alone and the call alone. It is 0 "
-                 "unless entries empty the TLB; a whisker across 0 shows no refill.");
+  Html charts;
+  const auto add = [&](const char* title, const CurveChart& chart, const char* meaning) {
+    charts += figure(title, caveat, curve_chart(chart), basis + hollow_sentence(chart) + meaning);
+  };
+  const CurveChart rates = rate_chart(amounts, workloads);
+  add("Loss against the rate of system calls", rates,
+      rates.curves.size() > 1 && rates.curves[0].points.size() > 1
+          ? "A gap between the measured and the calculated loss is what the code after each call "
+            "pays."
+          : "");
+  add("TLB refill against working set", refill_chart(amounts, workloads, added),
+      "The refill is a walk after a system call, less the walk alone and the call alone; it is 0 "
+      "unless entries empty the TLB.");
   if (added) {
-    charts +=
-        figure("Branch-predictor refill against code", caveat, burst_chart(amounts, workloads),
-               basis + "It rises with the code where a switch empties the predictor.");
+    add("Branch-predictor refill against code", burst_chart(amounts, workloads),
+        "Where a switch empties the predictor, the cost rises with the code, until that outgrows "
+        "the predictor.");
   }
   return charts.empty() ? charts
                         : section("How the cost depends on the workload",
