@@ -28,12 +28,6 @@ struct Source {
   ResultFile content;
 };
 
-bool is_label(const std::string& argument) {
-  std::error_code error;
-  return argument.starts_with("label:") ||
-         fs::status(argument, error).type() == fs::file_type::not_found;
-}
-
 std::vector<Source> list_sources(const std::vector<std::string>& arguments,
                                  const std::string& results_folder, Warnings& warnings) {
   std::vector<Source> sources;
@@ -138,8 +132,7 @@ class Sorter {
     const std::string name = source.path.empty() ? source.argument : source.path;
     const auto [first, is_new] = first_paths_.try_emplace({folder, fingerprint(*run)}, name);
     if (!is_new) {
-      left_out({"duplicate_input", fmt::format("{} has the same results as {}, so they count once.",
-                                               name, first->second)});
+      left_out(duplicate_warning(name, first->second));
     } else if (run->benchmarks.empty()) {
       left_out({"unreadable_file", fmt::format("Left out {}: it has no rounds.", name)});
     } else {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -81,8 +82,7 @@ class Gathered {
   bool is_copy(const std::string& path, std::string identity) {
     const auto [first, is_new] = first_paths_.try_emplace(std::move(identity), path);
     if (is_new) return false;
-    warn({"duplicate_input",
-          fmt::format("{} has the same results as {}, so they count once.", path, first->second)});
+    warn(duplicate_warning(path, first->second));
     return true;
   }
 
@@ -169,10 +169,9 @@ void add_label(Gathered& gathered, std::string_view argument, const std::string&
 std::vector<Side> sides_of(const std::string& argument, const std::string& results_folder) {
   Gathered gathered;
   std::error_code error;
-  const fs::file_status status = fs::status(argument, error);
-  if (argument.starts_with(label_prefix) || status.type() == fs::file_type::not_found) {
+  if (is_label(argument)) {
     add_label(gathered, argument, results_folder);
-  } else if (fs::is_directory(status)) {
+  } else if (fs::is_directory(argument, error)) {
     add_folder(gathered, argument);
   } else if (!add_file(gathered, argument, "")) {
     throw BadInput(argument +
@@ -196,12 +195,10 @@ void make_labels_distinct(std::vector<Side>& sides, const std::vector<std::strin
   }
 }
 
-}  // namespace
-
-Imported load_input(const std::string& path, Prefer prefer) {
-  std::ifstream file = open_for_reading(path);
+// Puts the path before a refusal, and keeps its type.
+Imported importing(const std::string& path, const std::function<Imported()>& import) {
   try {
-    return import_stream(file, prefer);
+    return import();
   } catch (const Unrecognised& error) {
     throw Unrecognised(path + ": " + error.what());
   } catch (const OtherKindOfOurs& error) {
@@ -209,6 +206,28 @@ Imported load_input(const std::string& path, Prefer prefer) {
   } catch (const BadInput& error) {
     throw BadInput(path + ": " + error.what());
   }
+}
+
+}  // namespace
+
+bool is_label(const std::string& argument) {
+  std::error_code error;
+  return argument.starts_with(label_prefix) ||
+         fs::status(argument, error).type() == fs::file_type::not_found;
+}
+
+Warning duplicate_warning(const std::string& path, const std::string& first_path) {
+  return {"duplicate_input",
+          fmt::format("{} has the same results as {}, so they count once.", path, first_path)};
+}
+
+Imported load_input(const std::string& path, Prefer prefer) {
+  std::ifstream file = open_for_reading(path);
+  return importing(path, [&] { return import_stream(file, prefer); });
+}
+
+Imported load_input_text(const std::string& path, const std::string& text) {
+  return importing(path, [&] { return import_text(text); });
 }
 
 Profile load_profile(const std::string& path) {

@@ -10,6 +10,12 @@
 namespace ktoll {
 
 Imported load_input(const std::string& path, Prefer prefer = Prefer::observation);
+// The same for what was read from a pipe.
+Imported load_input_text(const std::string& path, const std::string& text);
+
+// Whether an argument names stored runs, and no file or folder.
+bool is_label(const std::string& argument);
+Warning duplicate_warning(const std::string& path, const std::string& first_path);
 
 // Ours, or another tool's counts.
 Profile load_profile(const std::string& path);

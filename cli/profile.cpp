@@ -78,7 +78,7 @@ class ProfileCommand : public Command {
 
 const CommandRegistration<ProfileCommand> profile_command{{
     .name = "profile",
-    .rank = 70,
+    .rank = 90,
     .summary = "Count what a workload asks of the kernel",
     .example = "sudo ktoll profile --pid $(pidof redis-server) --seconds 10 -o redis.json",
 }};

@@ -35,16 +35,6 @@ ResultFile read_own_kind(const std::string& path, const std::string& text,
   });
 }
 
-Imported import_piped(const std::string& path, const std::string& text) {
-  try {
-    return import_text(text);
-  } catch (const OtherKindOfOurs& other) {
-    throw OtherKindOfOurs(path + ": " + other.what());
-  } catch (const BadInput& error) {
-    throw BadInput(path + ": " + error.what());
-  }
-}
-
 ResultFile read_any_kind(const std::string& path, bool with_counters) {
   std::error_code not_a_file;
   const auto bytes = std::filesystem::file_size(path, not_a_file);
@@ -53,7 +43,7 @@ ResultFile read_any_kind(const std::string& path, bool with_counters) {
   const std::string text = whole ? read_file(path) : "";
   if (auto run = read_run_as_written(text)) return pack(std::move(*run), with_counters);
   try {
-    Imported imported = not_a_file ? import_piped(path, text) : load_input(path);
+    Imported imported = not_a_file ? load_input_text(path, text) : load_input(path);
     if (auto* run = std::get_if<Run>(&imported)) return pack(std::move(*run), with_counters);
     if (auto* profile = std::get_if<Profile>(&imported)) return std::move(*profile);
     if (not_a_file)

@@ -90,7 +90,7 @@ class RunCommand : public Command {
       return side.runs.front().host.vulnerabilities == run.host.vulnerabilities;
     });
     if (one_boot) {
-      output.remark('\n' + next_boot_text(run.host, {}));
+      output.remark('\n' + next_boot_text(run.host));
     }
   }
 

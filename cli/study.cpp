@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <filesystem>
+
 #include "analysis/model/study_result.h"
 #include "analysis/render/study_text.h"
 #include "cli/gate_option.h"
@@ -38,6 +41,7 @@ class StudyCommand : public Command {
     defer_interrupts();
     gate_.check_usage();
     if (stored_suite_ && no_suite_) throw BadInput("give --suite or --no-suite, not both");
+    const bool in_store = from_.empty() && folder_.empty();
     const std::vector<StudySide> sides = from_.empty() ? measure(output) : read_stored();
     const Study study = conclude_study(sides);
     if (!folder_.empty()) write_study(folder_, study);
@@ -49,7 +53,10 @@ class StudyCommand : public Command {
     }
     if (study.comparison.sides.empty()) {
       output.remark(
-          "Run the same command after booting with other mitigations to compare the two.\n");
+          in_store
+              ? "Run the same command after booting with other mitigations to compare the two.\n"
+              : "Boot with other mitigations, measure into another folder, and give both to "
+                "--from.\n");
     }
     return gate_.judge(study.comparison, output);
   }
@@ -68,7 +75,15 @@ class StudyCommand : public Command {
     if (stored_suite_ || no_suite_) {
       give_suite(no_suite_ ? std::vector<Run>{} : read_suite(*stored_suite_, sides.size()), sides);
     }
-    if (!folder_.empty()) make_folder(folder_);
+    if (folder_.empty()) return sides;
+    const auto is_output = [&](const std::string& folder) {
+      std::error_code absent;
+      return std::filesystem::equivalent(folder, folder_, absent);
+    };
+    if (holds_trials(folder_) && std::ranges::none_of(from_, is_output)) {
+      throw BadInput(folder_ + " holds another study's trials; name another folder with -o");
+    }
+    make_folder(folder_);
     return sides;
   }
 
@@ -89,6 +104,7 @@ class StudyCommand : public Command {
     if (runs_suite) chosen_benchmarks(suite_);
     std::vector<Run> suite;
     if (stored_suite_) suite = read_fitting_suite(*stored_suite_, plan);
+    if (lone && !folder_.empty()) check_keeps_other_side(folder_, side_without_trials(plan));
     Warnings unreadable;
     std::vector<StudySide> stored;
     if (lone)

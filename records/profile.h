@@ -82,6 +82,7 @@ struct CodeFootprint {
   double lines_seen = 0;
   double lines = 0;      // with an estimate of the unseen ones (Chao1), which tends to be low
   double hot_lines = 0;  // the fewest that hold nine tenths of the time
+  std::optional<double> hottest_lines;  // the fewest that hold half of it
   double pages_seen = 0;
   double pages = 0;
 };
@@ -132,6 +133,7 @@ struct Profile {
 
   std::optional<CodeFootprint> user_code;
   std::optional<CodeFootprint> kernel_code;
+  std::optional<CodeFootprint> neighbour_code;  // other programs' user code, on CPUs that it used
   // Of one process, as a TLB sees it: the mean over the busiest ones, weighted by CPU time.
   std::optional<MemoryFootprint> memory;
   std::optional<double> resident_bytes;  // of all the processes; shared pages count in each

@@ -38,6 +38,24 @@ struct CaseTrials {
 };
 KTOLL_JSON(CaseTrials);
 
+// How the trials were taken. Those taken differently do not compare.
+struct TrialMethod {
+  double trial_seconds = 0;
+  double warm_up_seconds = 0;
+  int trials_per_start = 0;            // 0: the server was started once, or by the user
+  std::optional<std::string> address;  // of an attached server, unless anonymous
+
+  bool operator==(const TrialMethod&) const = default;
+  // How many trials make one independent sample: all that share a start of the server, where there
+  // are enough starts to tell how they differ.
+  [[nodiscard]] std::optional<int> trials_in_sample(int trials) const {
+    constexpr int fewest_starts = 4;
+    if (trials_per_start <= 0 || (trials - 1) / trials_per_start + 1 < fewest_starts) return {};
+    return trials_per_start;
+  }
+};
+KTOLL_JSON(TrialMethod);
+
 // One side's measurements: a file of the kind "study_trials".
 struct StudyTrials {
   StudySubject subject;
@@ -47,6 +65,7 @@ struct StudyTrials {
   Host host;
   Setting setting;
   std::optional<Pairing> pairing;  // the trials of equal index were taken back to back
+  std::optional<TrialMethod> method;
   std::vector<CaseTrials> cases;
   Warnings warnings;
 };

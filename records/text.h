@@ -11,6 +11,7 @@ namespace ktoll {
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+bool holds(const std::vector<std::string>& names, std::string_view name);
 
 // Keeps empty fields; the views point into `text`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);

@@ -1,6 +1,7 @@
 // known-load KIND ROUNDS [SLEEPING_THREADS]: a workload whose kernel events are known, for testing
 // and measuring the profiler. It says "ready", waits for a byte, works, prints the CPU seconds that
-// the work took and waits for another. With no input it waits for neither.
+// the work took and waits for another, which repeats the work if it is an "r". With no input it
+// waits for neither.
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -160,10 +161,11 @@ double cpu_seconds() {
   return seconds;
 }
 
-void wait_for_a_byte() {
+char wait_for_a_byte() {
   char byte = 0;
   std::fflush(stdout);
   require(::read(STDIN_FILENO, &byte, 1) >= 0);
+  return byte;
 }
 
 }  // namespace
@@ -174,10 +176,11 @@ int main(int argc, char** argv) {
     if (argc > 3) start_sleepers(std::strtol(argv[3], nullptr, 10));
     std::puts("ready");
     wait_for_a_byte();
-    const double before = cpu_seconds();
-    kind.run(std::strtol(argv[2], nullptr, 10));
-    std::printf("%.6f\n", cpu_seconds() - before);
-    wait_for_a_byte();
+    do {
+      const double before = cpu_seconds();
+      kind.run(std::strtol(argv[2], nullptr, 10));
+      std::printf("%.6f\n", cpu_seconds() - before);
+    } while (wait_for_a_byte() == 'r');
     std::_Exit(0);
   }
   std::fputs("usage: known-load KIND ROUNDS [SLEEPING_THREADS]\n", stderr);

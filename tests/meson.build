@@ -28,7 +28,7 @@ foreach folder, sources : unit_sources
   )
 endforeach
 
-executable('known-load', 'known_load.cpp', dependencies: threads_dep)
+known_load = executable('known-load', 'known_load.cpp', dependencies: threads_dep)
 # Meson's default fills every allocation, which turns 11 µs for 64 MiB into 52 ms.
 timing_environment = {'MALLOC_PERTURB_': '0'}
 
@@ -41,7 +41,7 @@ foreach suite : ['cli', 'system']
     args: ['-B', '-m', 'pytest', '-q', '--durations=10', meson.current_source_dir() / suite],
     suite: suite,
     env: timing_environment + {'KTOLL_BUILD': meson.project_build_root()},
-    depends: programs,
+    depends: programs + [known_load],
     is_parallel: false,
     priority: -1,
     verbose: true,

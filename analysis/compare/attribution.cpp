@@ -5,6 +5,7 @@
 #include <map>
 
 #include "records/boot_switches.h"
+#include "records/text.h"
 
 namespace ktoll {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 using Names = std::vector<std::string>;
 // A figure as a sum of the sides' times, by label. The weights add up to 0.
 using Contrast = std::map<std::string, double>;
-
-bool holds(const Names& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool holds_all(const Names& names, const Names& wanted) {
   return std::all_of(wanted.begin(), wanted.end(),

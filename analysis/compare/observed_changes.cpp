@@ -119,6 +119,14 @@ Measurements independent_measurements(const ObservedSeries& series) {
   return runs;
 }
 
+// A pair of sittings is one pair, however many trials it has.
+Sample paired_figures(const ObservedSeries& series) {
+  if (series.sittings.empty()) return series.measured.figures;
+  Sample figures;
+  for (const auto& sitting : series.sittings) figures.push_back(mean(sitting.second));
+  return figures;
+}
+
 Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b, bool in_pairs) {
   const MetricKind* kind = kind_of_metric(key.second);
   Row row{.name = key.first, .metric = key.second};
@@ -131,8 +139,9 @@ Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b,
       std::min(last_digit_of(a.measured.figures), last_digit_of(b.measured.figures));
   a.measured.resolution = std::max({a.measured.resolution, b.measured.resolution, last_digit});
   Change change =
-      in_pairs && a.measured.figures.size() == b.measured.figures.size()
-          ? paired_change(row, a.measured.figures, b.measured.figures, a.measured.resolution)
+      in_pairs && a.measured.figures.size() == b.measured.figures.size() &&
+              a.sittings.size() == b.sittings.size()
+          ? paired_change(row, paired_figures(a), paired_figures(b), a.measured.resolution)
           : independent_change(row, independent_measurements(a), independent_measurements(b));
   if (kind == nullptr) {
     withhold_verdict(change,

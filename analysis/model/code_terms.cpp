@@ -54,8 +54,7 @@ Curve cleared_of_noise(Curve curve) {
   return curve;
 }
 
-// Past the predictor's size a burst, which runs all its code equally often, has nothing left to
-// lose. Real code keeps a hot part that fits, so its loss levels off at the burst's peak.
+// Up to its peak, which is where the code fills the predictor.
 Curve levelled(const Curve& measured) {
   Curve curve = cleared_of_noise(measured);
   const auto peak = std::max_element(curve.begin(), curve.end(), [](const auto& a, const auto& b) {
@@ -71,9 +70,30 @@ Curve relearning_curve(const SuiteCosts& costs) {
     const Curve curve =
         switch_refill_curve(costs, costs.sweep("branch/burst/functions=", suffix),
                             costs.find(std::string("branch/burst/functions=0") + suffix), 1);
-    if (!curve.empty()) return levelled(curve);
+    if (!curve.empty()) return curve;
   }
   return {};
+}
+
+// A flush takes only what the predictor still held. Past the peak the workload's code and its
+// neighbours' have pushed one another out already, all but its hottest part, which runs so often.
+Uncertain relearning_ns(const Curve& measured, const Uncertain& functions, const Profile& profile) {
+  const Curve rising = levelled(measured);
+  const double peak_size = rising.back().first;
+  const double peak_ns = rising.back().second.value();
+  const Uncertain if_all_held = read_off(rising, functions);
+  if (!(peak_ns > 0)) return if_all_held;
+  const Uncertain all_code = functions + neighbour_functions(profile);
+  const Uncertain held = all_code.through([&](double size) {
+    if (size <= peak_size) return 1.0;
+    return std::clamp(read_off(measured, size).value() / peak_ns, 0.0, 1.0);
+  });
+  // Without samples, nothing says that the hottest part is small.
+  const Uncertain hottest = profile.user_code && profile.user_code->hottest_lines
+                                ? within_factor("hottest code", hottest_functions(profile), 2)
+                                : functions * Uncertain::between("hottest code", 0, 0.5, 1);
+  const Uncertain always = smaller_of(read_off(rising, hottest), if_all_held);
+  return always + (held * (if_all_held - always));
 }
 
 // IBRS on older CPUs, and IBPB on entry, empty the predictor without any switch.
@@ -166,7 +186,8 @@ PricedTerm branch_refill_term(const Evidence& evidence) {
     term.unpriced_ns = switches.high() * dearest_relearning_ns;
     return term;
   }
-  term.added_ns = (switches * read_off(curve, *functions)) + relearning_after_entries_ns(evidence);
+  term.added_ns = (switches * relearning_ns(curve, *functions, evidence.profile)) +
+                  relearning_after_entries_ns(evidence);
   return term;
 }
 
@@ -176,7 +197,8 @@ PricedTerm user_code_term(const Evidence& evidence) {
   term.feels = {"ssbd", "stibp"};
   const Uncertain user_ns = evidence.workload.cpu_ns * evidence.workload.user_share;
   if (const auto slowdown = ordinary_slowdown(evidence.prices.costs())) {
-    term.added_ns = user_ns * *slowdown;
+    // The fixtures are small and never wait for instructions, and waiting is not slowed.
+    term.added_ns = user_ns * *slowdown * unstalled_part(evidence);
   } else {
     term.lacks_benchmarks = "branch/ordinary";
     term.unpriced_ns = user_ns.high() * worst_user_slowdown;

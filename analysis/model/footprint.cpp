@@ -12,11 +12,8 @@ constexpr double line_bytes = 64;
 // Each of branch/burst's functions.
 constexpr double function_bytes = 80;
 constexpr double function_branches = 6;
-
-// A size that is known only to within a factor.
-Uncertain within_factor(const std::string& source, double size, double factor) {
-  return Uncertain::between(source, size / factor, size, size * factor);
-}
+// Where the code's size or the sweep is unknown: about that of a burst of 1,000 functions.
+constexpr double least_unstalled_part = 0.3;
 
 // What one step of a sweep takes on side A, at its smallest size.
 std::optional<double> ns_per_step(const SuiteCosts& costs, std::string_view prefix,
@@ -57,10 +54,22 @@ bool flushes_on_entry(const Profile& profile) {
   return pti != profile.host->mitigations.end() && pti->second.state == State::on;
 }
 
+double in_functions(double lines) { return lines * line_bytes / function_bytes; }
+
+// What one of a burst's functions takes on side A, by the size of the burst.
+Curve ns_per_function(const SuiteCosts& costs) {
+  Curve curve;
+  for (const SweptFixture& point : costs.sweep("branch/burst/functions=", "/switch=none")) {
+    const auto ns = costs.find(point.name)->a_ns;
+    if (point.size > 0 && ns > 0) curve.emplace_back(point.size, *ns / point.size);
+  }
+  return curve;
+}
+
 // In functions: all the user code that it runs again and again.
 std::optional<Uncertain> code_in_use(const Profile& profile) {
   if (profile.user_code && profile.user_code->lines > 0) {
-    return within_factor("code run", profile.user_code->lines * line_bytes / function_bytes, 2);
+    return within_factor("code run", in_functions(profile.user_code->lines), 2);
   }
   // A page once touched stays marked, and few of its lines are hot: a loose guide.
   if (profile.memory && profile.memory->code_referenced_bytes > 0) {
@@ -102,6 +111,31 @@ std::optional<Uncertain> functions_between(const Evidence& evidence, double even
   if (in_use) return limit ? smaller_of(*in_use, *limit) : *in_use;
   if (limit) return *limit * Uncertain::between("code run", 0, 0.5, 1);
   return std::nullopt;
+}
+
+double hottest_functions(const Profile& profile) {
+  return profile.user_code ? in_functions(profile.user_code->hottest_lines.value_or(0)) : 0;
+}
+
+double neighbour_functions(const Profile& profile) {
+  return profile.neighbour_code ? in_functions(profile.neighbour_code->lines) : 0;
+}
+
+// A burst does next to nothing in each function, so no code of its size stalls more; a loop that
+// goes through its code slowly may not stall at all. The estimate is the geometric mean of the two.
+Uncertain unstalled_part(const Evidence& evidence) {
+  const Profile& profile = evidence.profile;
+  const Curve curve = ns_per_function(evidence.prices.costs());
+  double least = least_unstalled_part;
+  if (profile.user_code && curve.size() > 1) {
+    // The kernel's code goes through the same caches.
+    const double kernel_lines = profile.kernel_code ? profile.kernel_code->hot_lines : 0;
+    const double lines =
+        profile.user_code->hot_lines + (kernel_lines * (1 - evidence.workload.user_share.value()));
+    const double functions = std::max(in_functions(lines), curve.front().first);
+    least = std::min(curve.front().second.value() / read_off(curve, functions).value(), 1.0);
+  }
+  return Uncertain::between("stalled code", least, std::sqrt(least), 1);
 }
 
 }  // namespace ktoll

@@ -76,8 +76,12 @@ Side observed_side(const StudySide& side, const std::vector<const CaseTrials*>& 
     for (const CaseTrials* wanted : cases) {
       const CaseTrials* measured = same_case_in(sitting, *wanted);
       if (measured == nullptr) continue;
+      const auto per_sample = sitting.method.value_or(TrialMethod{})
+                                  .trials_in_sample(static_cast<int>(measured->trials.size()));
+      int index = 0;
       for (ObservedRun trial : measured->trials) {
         if (!paired) trial.sitting = std::to_string(number);
+        if (paired && per_sample) trial.sitting = std::to_string(index++ / *per_sample);
         observed.observed.push_back(std::move(trial));
       }
     }
@@ -106,6 +110,11 @@ void describe_difference(const StudyTrials& a, const StudyTrials& b, Comparison&
                                     "with the same one.",
                                     a.subject.server_version.value_or("unknown"),
                                     b.subject.server_version.value_or("unknown"))});
+  }
+  if (a.method != b.method) {
+    warnings.push_back({"different_method",
+                        "The sides' trials differ in length, warm-up, restarts or attached "
+                        "address; measure both with the same options."});
   }
   for (const Warning& warning : warnings) {
     warn_once(side.warnings, warning);

@@ -3,12 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/compare/configuration.h"
 #include "analysis/compare/stored_sides.h"
 #include "records/error.h"
 
 namespace ktoll {
+namespace {
+
+bool repeats(const StudyTrials& one, const StudyTrials& other) {
+  return one.method == other.method && one.subject.server_version == other.subject.server_version;
+}
+
+}  // namespace
+
+bool is_same_state(const StudyTrials& one, const StudyTrials& other) {
+  return state_differences(configuration_of(one), configuration_of(other)).empty();
+}
 
 Run configuration_of(const StudyTrials& trials) {
   Run run{.label = trials.label,
@@ -39,6 +51,13 @@ std::vector<StudySide> sides_to_compare(const StudySide& latest, std::vector<Stu
   std::sort(stored.begin(), stored.end(), [](const auto& left, const auto& right) {
     return left.sittings.front().date < right.sittings.front().date;
   });
+  // Trials taken another way are the other side only for want of like ones, and with a warning.
+  const auto is_like = [&](const StudySide& side) { return side.sittings[0].method == now.method; };
+  if (std::ranges::any_of(stored, [&](const StudySide& side) {
+        return is_like(side) && !is_same_state(side.sittings[0], now);
+      })) {
+    std::erase_if(stored, std::not_fn(is_like));
+  }
   stored.push_back(latest);
   // Each run's `command` carries its index in `stored` through sides_by_state.
   std::vector<Run> runs;
@@ -55,7 +74,9 @@ std::vector<StudySide> sides_to_compare(const StudySide& latest, std::vector<Stu
     StudySide& side = sides.emplace_back();
     for (const Run& run : state.runs) {
       const StudySide& source = stored[std::stoul(run.command)];
-      side.sittings.push_back(source.sittings.front());
+      const StudyTrials& sitting = source.sittings.front();
+      if (!side.sittings.empty() && !repeats(sitting, side.sittings.front())) continue;
+      side.sittings.push_back(sitting);
       side.suite.insert(side.suite.end(), source.suite.begin(), source.suite.end());
     }
   }

@@ -17,6 +17,8 @@ struct StudySide {
 // from other configurations as runs are.
 Run configuration_of(const StudyTrials& trials);
 
+bool is_same_state(const StudyTrials& one, const StudyTrials& other);
+
 // The case of that name and with those parameters, or null.
 const CaseTrials* same_case_in(const StudyTrials& trials, const CaseTrials& wanted);
 

@@ -69,6 +69,10 @@ Uncertain operator/(const Uncertain& a, const Uncertain& b) {
   return Uncertain::combine(a, b, std::divides<>());
 }
 
+Uncertain within_factor(const std::string& source, double size, double factor) {
+  return Uncertain::between(source, size / factor, size, size * factor);
+}
+
 Uncertain smaller_of(const Uncertain& a, const Uncertain& b) {
   return Uncertain::combine(a, b, [](double x, double y) { return std::min(x, y); });
 }

@@ -41,6 +41,8 @@ Uncertain operator+(const Uncertain& a, const Uncertain& b);
 Uncertain operator-(const Uncertain& a, const Uncertain& b);
 Uncertain operator*(const Uncertain& a, const Uncertain& b);
 Uncertain operator/(const Uncertain& a, const Uncertain& b);
+// A size that is known only to within a factor.
+Uncertain within_factor(const std::string& source, double size, double factor);
 Uncertain smaller_of(const Uncertain& a, const Uncertain& b);
 
 // A difference between two noisy figures: itself where it stands clear of its noise, and zero

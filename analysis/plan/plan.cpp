@@ -16,10 +16,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-bool holds(const Names& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 Names in_effect(const Host& host) { return names_in_state(host.mitigations, State::on); }
 
 bool same_machine(const Host& one, const Host& other) {

@@ -134,10 +134,8 @@ std::string review_text(const Plan& plan) {
   return text;
 }
 
-std::string next_boot_text(const Host& host, const std::vector<Host>& measured) {
-  std::vector<Host> with_this = measured;
-  with_this.push_back(host);
-  const Plan plan = plan_boots(host, with_this);
+std::string next_boot_text(const Host& host) {
+  const Plan plan = plan_boots(host, {host});
   std::string advice;
   for (const Warning& warning : plan.warnings) {
     if (warning.code == "weakened_boot") return paragraph(warning.message, "Next: ");

@@ -13,8 +13,7 @@ std::string plan_text(const Plan& plan);
 // The same for arguments that the user gave: what each list changes, and what it does not.
 std::string review_text(const Plan& plan);
 
-// The few lines with which a run ends: the arguments to try next on this kernel. `measured` is as
-// for plan_boots; the host itself counts as measured.
-std::string next_boot_text(const Host& host, const std::vector<Host>& measured);
+// The few lines with which a run ends: the arguments to try next on this kernel.
+std::string next_boot_text(const Host& host);
 
 }  // namespace ktoll

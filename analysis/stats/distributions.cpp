@@ -1,6 +1,5 @@
 #include "analysis/stats/distributions.h"
 
-#include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
@@ -12,10 +11,6 @@ using InDouble = boost::math::policies::policy<boost::math::policies::promote_do
 using StudentT = boost::math::students_t_distribution<double, InDouble>;
 
 }  // namespace
-
-double normal_quantile(double probability) {
-  return quantile(boost::math::normal_distribution<double, InDouble>(), probability);
-}
 
 double student_t_quantile(double degrees, double probability) {
   return quantile(StudentT(degrees), probability);

@@ -79,13 +79,6 @@ std::string find_qemu(const Machine::Board& board, bool emulated) {
       fmt::format("{} is not installed; it is in Debian's package {}", name, board.package));
 }
 
-void check_host_cpus(const CpuList& wanted) {
-  const CpuList allowed = allowed_cpus();
-  if (std::includes(allowed.begin(), allowed.end(), wanted.begin(), wanted.end())) return;
-  throw BadInput(fmt::format("--cpus: this process may use CPUs {}, not {}", cpu_list_text(allowed),
-                             cpu_list_text(wanted)));
-}
-
 }  // namespace
 
 Machine::Machine(MachineOptions options, const std::string& architecture)
@@ -97,7 +90,7 @@ Machine::Machine(MachineOptions options, const std::string& architecture)
     throw BadInput("--accel is kvm or tcg, not '" + options_.accel + "'");
   }
   if (options_.memory_mib < 256) throw BadInput("--memory-mib must be at least 256");
-  check_host_cpus(options_.host_cpus);
+  check_allowed(options_.host_cpus);
   check_kernel(options_.kernel, *board_);
   if (!emulated()) check_kvm(architecture);
   program_ = find_qemu(*board_, emulated());

@@ -8,7 +8,7 @@
 
 #include "probes/os/clock.h"
 #include "probes/os/descriptor.h"
-#include "records/text.h"
+#include "probes/profile/proc_files.h"
 
 namespace ktoll {
 namespace {
@@ -21,16 +21,9 @@ double own_cpu_seconds(int whose) {
 }
 
 double busy_seconds(const CpuList& cpus) {
-  const std::string table = read_kernel_file("/proc/stat").value_or("");
   double ticks = 0;
-  for (const auto line : split(table, "\n")) {
-    if (!line.starts_with("cpu")) continue;
-    const auto words = split_words(line);
-    const auto cpu = parse_integer(words[0].substr(3));
-    if (!cpu || words.size() < 9 || !std::binary_search(cpus.begin(), cpus.end(), *cpu)) continue;
-    // User, nice, system, interrupts, soft interrupts and stolen time.
-    for (const std::size_t column : {1, 2, 3, 6, 7, 8})
-      ticks += parse_number(words[column]).value_or(0);
+  for (const auto& [cpu, load] : parse_cpu_loads(read_kernel_file("/proc/stat").value_or(""), "")) {
+    if (std::ranges::binary_search(cpus, cpu)) ticks += load.busy + load.stolen;
   }
   return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }

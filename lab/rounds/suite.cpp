@@ -101,13 +101,9 @@ Run run_without_rounds(const SuiteOptions& options, Host host, const Setting& se
 }
 
 CpuList chosen_cpus(const SuiteOptions& options) {
-  CpuList allowed = allowed_cpus();
-  if (options.cpus.empty()) return allowed;
+  if (options.cpus.empty()) return allowed_cpus();
   CpuList chosen = parse_cpu_list(options.cpus);
-  if (!std::includes(allowed.begin(), allowed.end(), chosen.begin(), chosen.end())) {
-    throw BadInput(fmt::format("--cpus {} is not within the CPUs that this process may use ({})",
-                               options.cpus, cpu_list_text(allowed)));
-  }
+  check_allowed(chosen);
   return chosen;
 }
 

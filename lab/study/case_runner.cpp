@@ -58,6 +58,13 @@ bool was_disturbed(const Profile& profile, const Placement& placement) {
   return *profile.cpus_utilization - own_share > most_other_load;
 }
 
+void warn_if_coarse(const Trial& trial, Warnings& warnings) {
+  if (!trial.coarse_cpu_time) return;
+  warn_once(warnings, {"coarse_cpu_time",
+                       "The server's work is in processes that end with the trial, whose CPU time "
+                       "the kernel gives in steps of 10 ms. Raise --trial-time."});
+}
+
 }  // namespace
 
 std::vector<std::size_t> side_order(std::size_t sides, int pair) {
@@ -87,7 +94,10 @@ void CaseRunner::load_once() {
     server.start(nullptr, plan_.cpus);
   }
   server.load();
-  if (!server.stop()) throw Failed("the server did not stop when asked, so its data is not whole");
+  if (!server.stop()) {
+    throw Failed("the server did not stop cleanly, so its data may not be whole" +
+                 log_ending(server.workspace().log("server")));
+  }
 }
 
 std::unique_ptr<Server> CaseRunner::ready_server(std::size_t side) {
@@ -162,7 +172,9 @@ void CaseRunner::take_cpu_times_in_turns(const std::vector<std::size_t>& order) 
   }
   run_in_turns(pending, trials_.turn_seconds);
   for (std::size_t place = 0; place < order.size(); ++place) {
-    const ObservedRun paused = read(pending[place]).observed;
+    const Trial in_turns = read(pending[place]);
+    warn_if_coarse(in_turns, warnings_);
+    const ObservedRun& paused = in_turns.observed;
     std::vector<Trial>& trials = sides_[order[place]].trials;
     if (plan_.cpu_only) {
       ObservedRun& counts = trials.emplace_back().observed;
@@ -251,7 +263,7 @@ void CaseRunner::take_timed_trials(const std::function<void(double)>& advance) {
         side_order(sides_.size(), starts_ - 1 + (per_start > 0 ? pair % per_start : pair));
     if (!in_turns || !plan_.cpu_only) {
       for (const std::size_t side : order) {
-        sides_[side].trials.push_back(trial(side, trials_.seconds));
+        warn_if_coarse(sides_[side].trials.emplace_back(trial(side, trials_.seconds)), warnings_);
       }
       ++round_;
     }

@@ -2,6 +2,7 @@ lab_sources += files(
   'address.cpp',
   'case_runner.cpp',
   'cases.cpp',
+  'offspring.cpp',
   'placeholders.cpp',
   'recipe.cpp',
   'server.cpp',

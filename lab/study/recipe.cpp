@@ -119,7 +119,8 @@ class RecipeReader {
     if (recipe_.drive.command.empty()) {
       throw BadInput(path.string() + ": [drive] has no 'command', so nothing would be measured");
     }
-    for (const TomlValue& value : templates_) check_placeholders(value);
+    for (const TomlValue& value : templates_) check_placeholders(value, false);
+    for (const TomlValue& value : trial_templates_) check_placeholders(value, true);
     return recipe_;
   }
 
@@ -189,10 +190,10 @@ class RecipeReader {
 
   Keys drive_keys(DriveRecipe& drive) {
     return {
-        {"command", command(drive.command)},      {"folder", path(drive.folder)},
-        {"result_file", path(drive.result_file)}, {"latency_log", path(drive.latency_log)},
-        {"request_log", path(drive.request_log)}, {"count", command(drive.count)},
-        {"loads_data", flag(drive.loads_data)},   {"throttled", flag(drive.throttled)},
+        {"command", trial_command(drive.command)}, {"folder", path(drive.folder)},
+        {"result_file", path(drive.result_file)},  {"latency_log", path(drive.latency_log)},
+        {"request_log", path(drive.request_log)},  {"count", command(drive.count)},
+        {"loads_data", flag(drive.loads_data)},    {"throttled", flag(drive.throttled)},
     };
   }
 
@@ -280,8 +281,23 @@ class RecipeReader {
     recipe_.files[path] = scalar(value);
   }
 
-  void check_placeholders(const TomlValue& value) const {
+  Read trial_command(Arguments& target) {
+    return [this, &target](const TomlValue& value) {
+      const std::size_t earlier = templates_.size();
+      target = words(value);
+      for (; templates_.size() > earlier; templates_.pop_back()) {
+        trial_templates_.push_back(templates_.back());
+      }
+    };
+  }
+
+  void check_placeholders(const TomlValue& value, bool of_trial) const {
+    static const std::set<std::string> of_trials{"trial", "seconds", "operations",
+                                                 "operations_done"};
     for (const std::string& name : placeholders_in(value.text)) {
+      if (!of_trial && of_trials.contains(name)) {
+        value.refuse(fmt::format("uses {{{}}}, which only drive.command can", name));
+      }
       if (!declared_.contains(name) && !built_in_.contains(name)) {
         value.refuse(fmt::format("uses {{{}}}, which is not among the parameters", name));
       }
@@ -289,7 +305,7 @@ class RecipeReader {
   }
 
   Recipe recipe_;
-  std::vector<TomlValue> templates_;
+  std::vector<TomlValue> templates_, trial_templates_;
   std::set<std::string> declared_;
   std::set<std::string> built_in_{built_in_placeholders().begin(), built_in_placeholders().end()};
 };

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "lab/study/offspring.h"
 #include "probes/os/clock.h"
 #include "probes/os/interrupt.h"
 #include "records/files.h"
@@ -20,6 +21,12 @@ Values values_for(const RecipeCase& point, const Address& address) {
   values["host"] = address.host;
   values["port"] = std::to_string(address.port);
   return values;
+}
+
+// Ending by the signal that asks for it is no crash, nor is Java's 128 and that signal.
+bool crashed(const ExitStatus& status, int asked_with) {
+  const int signal = status.code > 128 ? status.code - 128 : status.signal;
+  return signal == 0 ? status.code != 0 : signal != asked_with && signal != SIGTERM;
 }
 
 }  // namespace
@@ -44,6 +51,7 @@ void Server::prepare() {
 void Server::start(const ImposedSetting* setting, const CpuList& cpus) {
   Launch launch{.command = recipe_.server.start, .cpus = cpus};
   if (setting != nullptr) launch.before_exec = [setting] { setting->impose(); };
+  adopt_orphans();
   process_.emplace(workspace_.start(launch, "server"));
   const double limit = recipe_.server.start_limit_seconds;
   const double began = monotonic_seconds();
@@ -84,10 +92,12 @@ bool Server::stop() noexcept {
       signal = recipe_.server.stop_signal;
     }
   }
-  const ExitStatus status = process_->stop(signal, stop_limit_seconds);
+  const bool was_ready = std::exchange(ready_, false);
+  const bool ended = was_ready && ask_group_to_end(process_->pid(), signal, stop_limit_seconds);
+  const ExitStatus status = process_->stop(was_ready ? SIGKILL : signal, stop_limit_seconds);
   process_.reset();
-  ready_ = false;
-  return status.signal != SIGKILL || signal == SIGKILL;
+  end_daemons();
+  return ended && !crashed(status, signal);
 }
 
 void Server::check_alive() {

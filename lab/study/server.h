@@ -29,7 +29,7 @@ class Server {
   // Returns once it is ready. A null setting leaves it as we are.
   void start(const ImposedSetting* setting, const CpuList& cpus);
   void load();
-  // False where it had to be killed.
+  // False where it had to be killed, or crashed.
   bool stop() noexcept;
 
   // Runs one of the recipe's commands against it, and returns the path of the output. Throws

@@ -50,6 +50,15 @@ StudySubject subject_of(const StudyPlan& plan) {
   return subject;
 }
 
+TrialMethod method_of(const StudyPlan& plan) {
+  const TrialPlan& trials = plan.recipe.trials;
+  TrialMethod method{trials.seconds, trials.warm_up_seconds, plan.attached ? 0 : trials.per_start};
+  if (plan.attached && !plan.anonymous) {
+    method.address = fmt::format("{}:{}", plan.attached->address.host, plan.attached->address.port);
+  }
+  return method;
+}
+
 Warnings warnings_of(const StudyPlan& plan, const StudySubject& subject) {
   Warnings warnings;
   if (subject.stand_in_for) {
@@ -58,11 +67,10 @@ Warnings warnings_of(const StudyPlan& plan, const StudySubject& subject) {
                                  "same, and the figures say nothing about {0} itself.",
                                  *subject.stand_in_for)});
   }
-  const TrialPlan& trials = plan.recipe.trials;
-  if (plan.settings.size() > 1 && (trials.per_start == 0 || trials.per_start >= trials.count)) {
+  if (plan.settings.size() > 1 && !method_of(plan).trials_in_sample(plan.recipe.trials.count)) {
     warnings.push_back({"single_start",
-                        "Each side's server was started once, so the intervals leave out how two "
-                        "starts differ. --trials-per-start starts them afresh."});
+                        "Each side's server was started fewer than four times, so the intervals "
+                        "leave out how starts differ. --trials-per-start starts them afresh."});
   }
   if (plan.attached && !plan.attached->pid) {
     warnings.push_back({"server_unseen",
@@ -89,6 +97,7 @@ std::vector<StudyTrials> empty_sides(const StudyPlan& plan) {
                                                          .ktoll_version = now.ktoll_version,
                                                          .host = now.host,
                                                          .setting = now.setting,
+                                                         .method = method_of(plan),
                                                          .warnings = warnings_of(plan, subject)});
     if (plan.settings.size() == 1) break;
     trials.label = name_of(now.setting);
@@ -104,6 +113,10 @@ void check_attachment(const StudyPlan& plan) {
   if (!plan.attached && recipe.server.start.empty()) {
     throw BadInput(
         fmt::format("{} starts no server; name yours with --attach HOST:PORT", recipe.name));
+  }
+  if (plan.attached && recipe.trials.is_cold()) {
+    throw BadInput(fmt::format(
+        "{} restarts its server before each trial, so it cannot attach to yours", recipe.name));
   }
   if (plan.attached && recipe.drive.loads_data && !plan.attached->load) {
     throw BadInput(
@@ -124,6 +137,8 @@ std::vector<Run> read_fitting_suite(const std::string& folder, const StudyPlan& 
   }
   return runs;
 }
+
+StudyTrials side_without_trials(const StudyPlan& plan) { return empty_sides(plan).front(); }
 
 void check_cases(const StudyPlan& plan) {
   bool any_fits = false;

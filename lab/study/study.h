@@ -29,6 +29,9 @@ void check_cases(const StudyPlan& plan);
 
 bool profiles_server(const StudyPlan& plan);
 
+// What the first side will be recorded as.
+StudyTrials side_without_trials(const StudyPlan& plan);
+
 // A stored run of the suite for each side. Throws BadInput where one is of another configuration.
 std::vector<Run> read_fitting_suite(const std::string& folder, const StudyPlan& plan);
 

@@ -104,6 +104,18 @@ std::vector<StudySide> read_study_folder(const std::string& folder) {
   return sides;
 }
 
+bool holds_trials(const std::string& folder) { return is_there(trials_path(folder, 0)); }
+
+void check_keeps_other_side(const std::string& folder, const StudyTrials& side) {
+  if (!holds_trials(folder) || is_there(trials_path(folder, 1))) return;
+  const auto old = read_record<StudyTrials>(trials_path(folder, 0));
+  if (is_same_state(old, side)) return;
+  throw BadInput(fmt::format(
+      "{0} holds the side '{1}', of another state; name a new folder, and then compare the two "
+      "with: ktoll study --from {0} NEW",
+      folder, old.label));
+}
+
 std::vector<StudySide> read_lone_sides(const std::string& folder, const std::string& except,
                                        Warnings& warnings) {
   std::vector<StudySide> sides;

@@ -53,9 +53,11 @@ std::string locate_program(const Recipe& recipe, const std::string& name) {
   for (const std::string& place : candidates(name, need)) {
     if (const auto path = find_program(place)) return std::filesystem::absolute(*path);
   }
+  const std::string advice = name.starts_with("./")
+                                 ? "one in the server's folder is {folder}" + name.substr(1)
+                                 : "install it, or add it to PATH";
   throw HostCannot(fmt::format("{} needs the program {}, which was not found; {}", recipe.name,
-                               name,
-                               need.get.empty() ? "install it, or add it to PATH" : need.get));
+                               name, need.get.empty() ? advice : need.get));
 }
 
 }  // namespace ktoll

@@ -21,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double most_failures = 0.05;
+constexpr double least_coarse_cpu_seconds = 0.15;  // fifteen steps
 
 Launch launch_of(const DriveRecipe& drive, const TrialSize& size, const CpuList& cpus) {
   const auto whole = [](double number) { return fmt::format("{:.0f}", std::ceil(number)); };
@@ -180,6 +181,8 @@ Trial PendingTrial::read() {
   trial.seconds =
       trial.operations && trial.rate > 0 ? *trial.operations / *trial.rate : wall_seconds_;
   trial.cpu_seconds = cpu_seconds_;
+  trial.coarse_cpu_time = meter_ && cpu_seconds_ && *cpu_seconds_ < least_coarse_cpu_seconds &&
+                          meter_->reaped_seconds() > *cpu_seconds_ / 2;
   if (!drive_.latency_log.empty()) add_latency_log(workspace.path(drive_.latency_log), trial);
   // An attached server's log is wherever its owner keeps it.
   if (!drive_.request_log.empty() && (!server_.is_attached() || log_offset_ > 0)) {

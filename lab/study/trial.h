@@ -22,6 +22,7 @@ struct Trial {
   std::optional<double> rate;         // of the generator's own operations
   std::optional<double> operations;   // the recipe's, which `count` may define otherwise
   std::optional<double> cpu_seconds;  // the server's
+  bool coarse_cpu_time = false;       // made of only a few of the kernel's ticks
   Warnings warnings;
 };
 

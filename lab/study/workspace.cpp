@@ -85,6 +85,9 @@ Child Workspace::start(const Launch& launch, const std::string& log_name) const 
     options.environment[name] = fill_in(text, values);
   }
   options.before_exec = [&] {
+    for (const auto& [name, text] : recipe_.environment) {
+      if (text.empty()) ::unsetenv(name.c_str());
+    }
     if (!launch.cpus.empty()) pin_to(launch.cpus);
     become_user();
     if (launch.before_exec) launch.before_exec();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -27,6 +28,13 @@ CpuList allowed_cpus(int thread) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
   }
   return cpus;
+}
+
+void check_allowed(const CpuList& cpus) {
+  const CpuList allowed = allowed_cpus();
+  if (std::ranges::includes(allowed, cpus)) return;
+  throw BadInput(fmt::format("--cpus {} is not within the CPUs that this process may use ({})",
+                             cpu_list_text(cpus), cpu_list_text(allowed)));
 }
 
 void pin_to(const CpuList& cpus) {

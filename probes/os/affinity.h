@@ -10,6 +10,8 @@ using CpuList = std::vector<int>;  // ascending
 
 // The CPUs that a thread may run on; 0 is the caller.
 CpuList allowed_cpus(int thread = 0);
+// Throws BadInput unless the caller may run on all of these, which --cpus named.
+void check_allowed(const CpuList& cpus);
 // Confines the calling thread, and what it starts later.
 void pin_to(const CpuList& cpus);
 

@@ -55,6 +55,7 @@ std::optional<CodeFootprint> CodeSamples::footprint() const {
                        .lines_seen = lines_seen,
                        .lines = lines_seen + unseen(lines),
                        .hot_lines = lines_holding(0.9 * samples, lines),
+                       .hottest_lines = lines_holding(0.5 * samples, lines),
                        .pages_seen = pages_seen,
                        .pages = pages_seen + unseen(pages)};
 }

@@ -19,9 +19,12 @@ class CpuMeter {
   // Used since construction: the scheduler's nanoseconds, which lag by up to a tick for a thread
   // that is running. The kernel shows what reaped children used only to 10 ms.
   [[nodiscard]] double seconds();
+  // The part of the last reading that is known only so coarsely.
+  [[nodiscard]] double reaped_seconds() const;
 
  private:
   std::unique_ptr<ProcessTree> tree_;
+  double reaped_at_start_;
 };
 
 }  // namespace ktoll

@@ -46,14 +46,16 @@ Ledger::Runner Ledger::runner_of(const TraceRecord& record) {
   return cpus_[record.cpu].running.value_or(Runner{record.pid, Party::stranger});
 }
 
-void Ledger::enter_anywhere(const TraceRecord& record, const Runner& runner, bool traced) {
+void Ledger::enter_anywhere(const TraceRecord& record, const Runner& runner) {
   const bool ours = runner.party == Party::target;
   if (record.kind == TraceRecord::clock) {
     ++totals_.clock_samples[record.cpu];
     if (ours) ++totals_.target_clock_samples[record.cpu];
-    if (ours && !record.in_kernel) totals_.user_code.add(record.address);
-    // In a window the kernel also runs the tracer's code.
-    if (ours && record.in_kernel && !traced) totals_.kernel_code.add(record.address);
+    if (ours) (record.in_kernel ? totals_.kernel_code : totals_.user_code).add(record.address);
+    if (runner.party == Party::stranger && !record.in_kernel &&
+        totals_.target_clock_samples.contains(record.cpu)) {
+      totals_.neighbour_code.add(record.address);
+    }
   } else if (record.kind == TraceRecord::fork) {
     const bool thread = record.new_pid == record.pid;
     if (!thread) directory_->note_fork(record.pid, record.new_pid);
@@ -67,7 +69,7 @@ void Ledger::enter_gap(const std::vector<TraceRecord>& records) {
   for (const TraceRecord& record : records) {
     if (record.kind == TraceRecord::lost) continue;
     const Runner runner = runner_of(record);
-    enter_anywhere(record, runner, false);
+    enter_anywhere(record, runner);
     cpus_[record.cpu].running = runner;
   }
   for (auto& [number, cpu] : cpus_) cpu = {.running = cpu.running};
@@ -147,7 +149,7 @@ Tally Ledger::enter_window(const std::vector<TraceRecord>& records, const CpuWin
       continue;
     }
     const Runner runner = runner_of(record);
-    enter_anywhere(record, runner, true);
+    enter_anywhere(record, runner);
     enter_event(record, runner, period, tally);
     Span& span = spans[record.cpu];
     if (record.kind == TraceRecord::leaves_cpu && record.window_clock > span.clock) {

@@ -33,7 +33,7 @@ class Directory {
 class Ledger {
  public:
   struct Totals {
-    CodeSamples user_code, kernel_code;
+    CodeSamples user_code, kernel_code, neighbour_code;
     std::map<int, double> clock_samples, target_clock_samples;  // by CPU
     double processes_started = 0, threads_started = 0;
   };
@@ -73,7 +73,7 @@ class Ledger {
   };
 
   Runner runner_of(const TraceRecord& record);
-  void enter_anywhere(const TraceRecord& record, const Runner& runner, bool traced);
+  void enter_anywhere(const TraceRecord& record, const Runner& runner);
   void enter_event(const TraceRecord& record, const Runner& runner, double period, Tally& tally);
   static void enter_arrival(CpuState& cpu, const Runner& runner, Tally& tally);
   double close_span(int cpu, Span span, const CpuWindow& counted, double period, Tally& tally);

@@ -201,6 +201,12 @@ Usage ProcessTree::used() const {
   return sum;
 }
 
+double ProcessTree::reaped_cpu_seconds() const {
+  double sum = 0;
+  for (const auto& [pid, member] : members_) sum += member.reaped[Usage::cpu];
+  return sum;
+}
+
 std::optional<double> cgroup_cpu_seconds(const std::string& folder) {
   if (folder.empty()) return std::nullopt;
   const std::string version_2 = read_kernel_file(folder + "/cpu.stat").value_or("");

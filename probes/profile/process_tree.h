@@ -49,6 +49,8 @@ class ProcessTree {
   [[nodiscard]] bool ended() const;
   // Since the start, as of the last scan.
   [[nodiscard]] Usage used() const;
+  // Of the children that its members have waited for, ever.
+  [[nodiscard]] double reaped_cpu_seconds() const;
   [[nodiscard]] bool has_reads_and_writes() const { return has_reads_and_writes_; }
   // Processes that were moved into the cgroup, and so were not born to a member.
   [[nodiscard]] int arrivals() const { return arrivals_; }

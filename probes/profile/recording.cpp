@@ -199,6 +199,7 @@ void Recording::add_target_state(Profile& profile) const {
     profile.setting = setting_of(*profile.speculation, toll_);
   profile.user_code = traced_.totals.user_code.footprint();
   profile.kernel_code = traced_.totals.kernel_code.footprint();
+  profile.neighbour_code = traced_.totals.neighbour_code.footprint();
   memory_.add_to(profile);
 }
 

@@ -13,8 +13,12 @@
 namespace ktoll {
 namespace {
 
-constexpr double traced_share = 0.1;  // of the wall time
-constexpr double shortest_window = 0.003;
+// Of the wall time. A call costs several times more in a window than under perf stat.
+constexpr double usual_share = 0.04;
+// Where calls are few, so that they cost next to nothing, or only time can scale them.
+constexpr double wider_share = 0.1;
+constexpr double few_calls_a_second = 20'000;
+constexpr double shortest_cycle = 0.03;  // a window and its gap
 constexpr double longest_window = 0.01;  // which a ring holds at two million switches a second
 constexpr double call_samples_a_second = 50'000;  // on the busiest CPU, in a window
 constexpr std::size_t most_timings = 1000;
@@ -201,8 +205,10 @@ void Tracer::choose_own_cpu(const Tally& window) {
 
 double Tracer::trace_window() {
   // Closing blocks, so where it is slow the windows are fewer and must be longer.
+  const double share =
+      beside_target_ || call_rate_ < few_calls_a_second ? wider_share : usual_share;
   const double length =
-      std::clamp(traced_share * closing_seconds_, shortest_window, longest_window);
+      std::min(share * std::max(closing_seconds_, shortest_cycle), longest_window);
   const double before = time_one_call();
   ledger_.enter_gap(stream_->drain());
   const double opened = monotonic_seconds();
@@ -226,7 +232,7 @@ double Tracer::trace_window() {
   period_ = next_period();
   traced_.seconds += closing - opened;
   // Uneven gaps, so as not to keep step with anything periodic in the target.
-  const double gap = (closing - opened) * (1 / traced_share - 1) - (monotonic_seconds() - closing);
+  const double gap = (closing - opened) * (1 / share - 1) - (monotonic_seconds() - closing);
   return std::max(gap, 0.002) * std::uniform_real_distribution(0.25, 1.75)(random_);
 }
 

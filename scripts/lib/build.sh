@@ -14,11 +14,15 @@ quietly() {
   }
 }
 
-# configure FOLDER [OPTION…]: a folder that exists keeps the options that it has.
+# configure FOLDER [OPTION…]: a folder that exists keeps its other options.
 configure() {
   local folder=$checkout/$1
   shift
-  [[ -f $folder/build.ninja ]] || quietly meson setup "$folder" "$checkout" "$@"
+  if [[ ! -f $folder/build.ninja ]]; then
+    quietly meson setup "$folder" "$checkout" "$@"
+  elif (($# > 0)); then
+    quietly meson configure "$folder" "$@"
+  fi
 }
 
 # build FOLDER [TARGET…]

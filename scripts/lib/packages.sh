@@ -53,6 +53,9 @@ install_missing() {
   case $(package_manager) in
     apt)
       echo "Installing ${missing[*]}" >&2
+      if [[ " ${missing[*]} " =~ \ (redis-server|postgresql|memcached)\  ]]; then
+        echo "The servers' packages also start a service, which the tests do not use or stop." >&2
+      fi
       refresh_package_lists
       as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq \
         --no-install-recommends "${missing[@]}" >&2
@@ -77,6 +80,14 @@ need_packages() {
       { name = ($0 in fedora) ? fedora[$0] : $0; if (name != "-") print name }' "$package_table" -)
   fi
   install_missing "${names[@]}"
+}
+
+# need_programs PROGRAM=PACKAGE…: for tools that are often installed some other way.
+need_programs() {
+  local pair
+  for pair; do
+    command -v "${pair%=*}" >/dev/null || need_packages "${pair#*=}"
+  done
 }
 
 need_groups() {

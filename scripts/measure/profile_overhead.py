@@ -1,55 +1,86 @@
 #!/usr/bin/env python3
 """What ktoll profile costs and counts, beside perf stat. Run it as root on an idle machine.
 
-Each tool attaches to a load whose system calls are known. The tools take turns, and each figure
-is that of the fastest round, since noise only adds time.
+Each tool attaches to a load whose system calls are known. A shared host's speed jumps by more than
+any tool costs, so each short trial stands between two without a tool, and counts only where those
+agree. The counts are checked apart, over a profile of the usual length.
 """
 
 import argparse
 import json
+import math
 import os
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 BUILD = Path(os.environ.get("KTOLL_BUILD", Path(__file__).resolve().parents[2] / "build"))
 CALLS_A_ROUND = {"getpid": 1, "mix": 7, "pipe": 4, "tcp": 4, "compute": 1}
 BYSTANDER = "bystander"  # a getpid loop, while the tool watches another process
+TRIAL_SECONDS = 0.07  # two or three of the profiler's windows
+ATTACH_SECONDS = 0.08
+AGREEMENT = 0.03
 
 
-@dataclass
-class Trial:
-    ns_a_call: float
-    count_error: float | None = None
+class Load:
+    """A process that does the same work each time it is asked."""
+
+    def __init__(self, process: "subprocess.Popen[str]", calls: int) -> None:
+        self.process = process
+        self.calls = calls
+
+    def ns_a_call(self) -> float:
+        assert self.process.stdin
+        assert self.process.stdout
+        self.process.stdin.write("r")
+        self.process.stdin.flush()
+        return float(self.process.stdout.readline()) * 1e9 / self.calls
 
 
-def start_load(kind: str, rounds: int) -> "subprocess.Popen[str]":
+@contextmanager
+def load_of(kind: str, rounds: int) -> Iterator[Load]:
     cpu = str(max(os.sched_getaffinity(0)))
     command = ["taskset", "-c", cpu, str(BUILD / "tests/known-load"), kind, str(rounds)]
-    load = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    assert load.stdout
-    load.stdout.readline()
-    return load
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout
+        run.stdout.readline()
+        yield Load(run, rounds * CALLS_A_ROUND[kind])
 
 
-def work(load: "subprocess.Popen[str]") -> float:
-    assert load.stdin
-    assert load.stdout
-    load.stdin.write("g")
-    load.stdin.flush()
-    return float(load.stdout.readline())
+def rounds_lasting(kind: str, seconds: float) -> int:
+    with load_of(kind, 200_000 if kind == "getpid" else 5_000) as load:
+        ns = min(load.ns_a_call() for _ in range(3))
+    return int(seconds * 1e9 / ns / CALLS_A_ROUND[kind])
 
 
-def tool_command(tool: str, pid: int, output: Path) -> list[str]:
-    target = ["--pid", str(pid), "-o", str(output)]
+@contextmanager
+def watching(tool: str, load: Load, output: Path) -> Iterator[None]:
+    target = ["--pid", str(load.process.pid), "-o", str(output)]
+    command = [str(BUILD / "ktoll"), *tool.split(), "--seconds", "3600"]
     if tool == "perf stat":
         # perf mounts tracefs where it finds none, which need not outlast it.
-        event = ["-x,", "-e", "raw_syscalls:sys_enter"]
-        return ["unshare", "--mount", "perf", "stat", *event, *target]
-    return [str(BUILD / "ktoll"), *tool.split(), "--seconds", "3600", *target]
+        command = ["unshare", "--mount", "perf", "stat", "-x,", "-e", "raw_syscalls:sys_enter"]
+    with subprocess.Popen([*command, *target], stdout=subprocess.DEVNULL) as watcher:
+        try:
+            wait_until_counting(watcher)
+            yield
+        finally:
+            watcher.send_signal(signal.SIGINT)
+
+
+def wait_until_counting(watcher: "subprocess.Popen[bytes]") -> None:
+    while watcher.poll() is None:
+        time.sleep(0.01)
+        opened = Path(f"/proc/{watcher.pid}/fd").iterdir()
+        if any("perf_event" in os.path.realpath(each) for each in opened):
+            time.sleep(ATTACH_SECONDS)
+            return
+    raise SystemExit("The tool ended without counting. Run this as root.")
 
 
 def calls_counted(tool: str, output: Path) -> float:
@@ -59,56 +90,75 @@ def calls_counted(tool: str, output: Path) -> float:
     return float(json.loads(text)["counts"]["syscalls"])
 
 
-def trial(tool: str, name: str, rounds: int) -> Trial:
+def median_and_interval(values: list[float]) -> tuple[float, float, float]:
+    """The 95% interval is that of the sign test."""
+    ordered = sorted(values)
+    outside = max(math.floor(len(values) / 2 - 0.98 * math.sqrt(len(values))), 0)
+    return statistics.median(ordered), ordered[outside], ordered[-1 - outside]
+
+
+def measure_cost(name: str, tools: list[str], seconds: float, output: Path) -> None:
     kind = "getpid" if name == BYSTANDER else name
-    calls = rounds * CALLS_A_ROUND[kind]
-    with start_load(kind, rounds) as load, start_load(kind, 0) as other:
-        if tool == "none":
-            return Trial(work(load) * 1e9 / calls)
-        with tempfile.TemporaryDirectory() as folder:
-            output = Path(folder) / "counts"
-            command = tool_command(tool, (other if name == BYSTANDER else load).pid, output)
-            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as watcher:
-                time.sleep(0.2)
-                ns = work(load) * 1e9 / calls
-                watcher.send_signal(signal.SIGINT)
-            return Trial(ns, None if name == BYSTANDER else calls_counted(tool, output) / calls - 1)
+    added: dict[str, list[float]] = {tool: [] for tool in tools}
+    with load_of(kind, rounds_lasting(kind, TRIAL_SECONDS)) as load, load_of(kind, 0) as other:
+        bare = [load.ns_a_call()]
+        end = time.monotonic() + seconds
+        while time.monotonic() < end or not all(added.values()):
+            for tool in tools:
+                with watching(tool, other if name == BYSTANDER else load, output):
+                    ns = load.ns_a_call()
+                bare.append(load.ns_a_call())
+                if abs(bare[-1] / bare[-2] - 1) < AGREEMENT:
+                    added[tool].append(ns / statistics.mean(bare[-2:]) - 1)
+    for tool, values in added.items():
+        middle, low, high = median_and_interval(values)
+        share = middle / statistics.median(added["perf stat"])
+        interval = f"{low:+.1%} to {high:+.1%}"
+        print(
+            f"{name:<11}{statistics.median(bare):>9.0f}  {tool:<17}{len(values):>6}"
+            f"{middle:>+8.1%}{interval:>19}{share:>14.0%}",
+            flush=True,
+        )
 
 
-def rounds_lasting(name: str, seconds: float) -> int:
-    kind = "getpid" if name == BYSTANDER else name
-    rounds = 500_000 if kind == "getpid" else 10_000
-    with start_load(kind, rounds) as load:
-        return int(rounds * seconds / work(load))
+def measure_count(kind: str, tool: str, seconds: float, output: Path) -> None:
+    with load_of(kind, rounds_lasting(kind, seconds)) as load, watching(tool, load, output):
+        load.ns_a_call()
+    error = calls_counted(tool, output) / load.calls - 1
+    margin = "" if tool == "perf stat" else f"{margin_of(output):.1%}"
+    print(f"{kind:<11}{tool:<17}{load.calls:>12,}{error:>+9.2%}{margin:>15}", flush=True)
 
 
-def report(name: str, trials: dict[str, list[Trial]]) -> None:
-    fastest = {tool: min(each.ns_a_call for each in tried) for tool, tried in trials.items()}
-    added = {tool: ns - fastest["none"] for tool, ns in fastest.items()}
-    for tool, tried in trials.items():
-        errors = [each.count_error for each in tried if each.count_error is not None]
-        spread = f"{min(errors):+.1%} to {max(errors):+.1%}" if errors else ""
-        share = f"{added[tool] / added['perf stat']:.0%}"
-        cost = f"{added[tool]:>+9.1f}{share:>14}" if tool != "none" else ""
-        print(f"{name:<11}{tool:<17}{fastest[tool]:>9.1f}{cost}  {spread}".rstrip())
+def margin_of(output: Path) -> float:
+    return float(json.loads(output.read_text()).get("uncertainty", {}).get("syscalls", 0))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["cost", "counts"])
     parser.add_argument("--load", action="append", choices=[*CALLS_A_ROUND, BYSTANDER])
-    parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--seconds", type=float, default=0.25, help="of each trial")
+    parser.add_argument("--seconds", type=float, help="for each load (default: 30; counts, 10)")
     parser.add_argument("--exact", action="store_true", help="measure that mode too")
     options = parser.parse_args()
-    print(f"{'load':<11}{'tool':<17}ns a call    added  of perf stat  error of the count")
-    for name in options.load or ["getpid", "mix", "pipe", BYSTANDER]:
-        rounds = rounds_lasting(name, options.seconds)
-        tools = ["none", "perf stat", "profile"] + ["profile --exact"] * options.exact
-        trials: dict[str, list[Trial]] = {tool: [] for tool in tools}
-        for _ in range(options.rounds):
+    tools = ["perf stat", "profile"] + ["profile --exact"] * options.exact
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "counts"
+        if options.what == "cost":
+            print(
+                "load       ns a call  tool             trials   added       95% interval", end=""
+            )
+            print("  of perf stat")
+            for name in options.load or ["getpid", "mix", "pipe", BYSTANDER]:
+                measure_cost(name, tools, options.seconds or 30, output)
+            return
+        print("load       tool                    calls    error  stated margin")
+        for kind in options.load or ["getpid", "mix", "pipe"]:
+            if kind == BYSTANDER:
+                parser.error("a bystander's calls are not counted")
             for tool in tools:
-                trials[tool].append(trial(tool, name, rounds))
-        report(name, trials)
+                # One that counts throughout needs no length to be right.
+                seconds = (options.seconds or 10) if tool == "profile" else 0.2
+                measure_count(kind, tool, seconds, output)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -23,9 +24,11 @@ def main() -> int:
     parser.add_argument("--no-table", action="store_true", help="measure, and predict nothing")
     parser.add_argument("--ktoll", type=Path, default=SOURCE / "build/ktoll")
     parser.add_argument("--data", type=Path, default=SOURCE / "results/reference/validation")
-    parser.add_argument("--page", type=Path, default=SOURCE / "docs/validation.md")
+    pages = [SOURCE / "docs/validation.md", SOURCE / "README.md"]
+    parser.add_argument("--pages", type=Path, nargs="*", default=pages)
     options = parser.parse_args()
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     ktoll = Ktoll(options.ktoll.resolve())
     data = options.data.resolve()
     chosen = [each for each in experiments() if re.search(options.only, each.name)]
@@ -36,7 +39,10 @@ def main() -> int:
         experiment.measure_into(ktoll, data)
     if not options.no_table:
         rows = [row for each in experiments() for row in each.stored_rows(ktoll, data)]
-        print(rewrite_page(options.page, write_table(data, rows)))
+        parts = write_table(data, rows)
+        for page in options.pages:
+            rewrite_page(page, parts)
+        print("\n".join(f"{name}\n{part}" for name, part in parts.items()))
     return 0
 
 

@@ -26,7 +26,7 @@ PRICED = (
     "|net/(request/transport=[a-z]*$|send_recv|epoll/descriptors=10$)"
     "|switch/[a-z]*/peer=[a-z]*(/opted_in=one)?$|fault/(anon|file)$|mmap/mprotect"
     "|process/fork/bytes=0|tlb/walk/page=4k/pages=(16|64|256|1024)/"
-    "|branch/(ordinary|burst/functions=(0|128|256|512|1024|2048)/switch=(none|pipe))"
+    "|branch/(ordinary|burst/functions=[0-9]+/switch=(none|pipe))"
     "|branch/burst/functions=0/switch=tcp)"
 )
 
@@ -54,6 +54,8 @@ PROGRAMS = {
     "sqlite": ["sqlite3", "", LOOKUPS],
 }
 
+SHOWN_WARNINGS = {"busy_host", "single_start", "coarse_cpu_time", "failed_operations"}
+
 # Those whose results were looked at while the model was being made.
 SEEN = {"redis", "postgres-select"}
 
@@ -64,10 +66,17 @@ class Ktoll:
 
     def __call__(self, *arguments: object) -> Any:
         command = [str(self.program), str(arguments[0]), "--json", *map(str, arguments[1:])]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            sys.exit(f"{shlex.join(command)}\n{done.stderr}")
-        return json.loads(done.stdout)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as run:
+            try:
+                output, errors = run.communicate()
+            finally:
+                # subprocess.run would kill it before it had stopped its servers.
+                run.terminate()
+                run.wait()
+        if run.returncode != 0:
+            sys.exit(f"{shlex.join(command)}\n{errors}")
+        return json.loads(output)
 
 
 def keep(source: Path, target: Path) -> None:
@@ -157,6 +166,7 @@ class Recipe(Experiment):
                 case["name"] if len(study["cases"]) > 1 else "",
                 case["measured"]["cpu_increase"],
                 case["predicted"],
+                warnings=[w["code"] for w in study["warnings"] if w["code"] in SHOWN_WARNINGS],
                 stand_in_for=study["subject"].get("stand_in_for"),
                 from_b=case.get("predicted_from_b", {}).get("cpu_increase", {}).get("estimate"),
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import statistics
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 # The error allowed, as a part of the measured increase. A small increase is held to points.
@@ -25,6 +25,7 @@ class Row:
     predicted: dict[str, float]
     events_times_cost: float
     terms: dict[str, float]
+    warnings: list[str] = field(default_factory=list)
     stand_in_for: str | None = None
     from_b: float | None = None  # the prediction from side B's mix, where the mix shifted
 
@@ -70,13 +71,14 @@ def markdown(header: list[str], lines: list[list[str]]) -> str:
 
 
 def line_of(row: Row) -> list[str]:
-    case = re.sub(r"(placement=|,|/)", " ", row.case).replace("_", " ")
+    case = re.sub(r"(placement=|,|/)", " ", row.case.removeprefix(row.subject)).replace("_", " ")
     name = " ".join([row.subject, *case.split()]) + ("" if row.held_out else " †")
     notes = [f"**{row.result()}**" if row.result() == "miss" else row.result()]
     if not row.holds():
         notes.append("outside")
     if row.from_b is not None:
         notes.append(f"`mix_shifted`, from B {points(row.from_b)}")
+    notes += [f"`{code}`" for code in row.warnings]
     return [
         name + (f" (stand-in for {row.stand_in_for})" if row.stand_in_for else ""),
         with_interval(row.measured),
@@ -129,12 +131,12 @@ def write_table(data: Path, rows: list[Row]) -> dict[str, str]:
     return parts
 
 
-def rewrite_page(page: Path, parts: dict[str, str]) -> str:
-    """Replaces what stands between the page's markers, and returns all the parts."""
+def rewrite_page(page: Path, parts: dict[str, str]) -> None:
+    """Replaces what stands between the page's markers."""
     text = page.read_text()
     for name, part in parts.items():
         start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
-        before, _, rest = text.partition(start)
-        text = before + start + part + rest[rest.index(end) :]
+        before, found, rest = text.partition(start)
+        if found:
+            text = before + start + part + rest[rest.index(end) :]
     page.write_text(text)
-    return "\n".join(f"{name}\n{part}" for name, part in parts.items())

@@ -54,16 +54,35 @@ TEST(Explain, IbpbIsPricedOnTheWorkloadsTransportAndOnlyBetweenProcesses) {
   EXPECT_THAT(apart.remedies, IsEmpty());
 }
 
-TEST(Explain, BranchRefillGrowsWithTheCodeAndLevelsOff) {
+TEST(Explain, BranchRefillGrowsWithTheCodeUntilThePredictorIsFull) {
   const Pricing ibpb = made_up_pricing({.per_function = 8}, "ibpb");
-  const auto refill = [&](double lines) {
+  // 1,280 lines are the 1,024 functions at which the made-up sweep peaks.
+  const auto refill = [&](double lines, double neighbour_lines = 0) {
     Profile profile = made_up_server(true);
-    profile.user_code->lines = profile.user_code->hot_lines = lines;
+    profile.user_code = CodeFootprint{.lines = lines, .hot_lines = lines, .hottest_lines = 80};
+    profile.neighbour_code = CodeFootprint{.lines = neighbour_lines};
     return share_of(explain(profile, ibpb), "branch_refill");
   };
-  EXPECT_GT(refill(100), 0);
-  EXPECT_NEAR(refill(200), 2 * refill(100), close);
-  EXPECT_NEAR(refill(1e6), 25'000 * 1024 * 8e-9, close);
+  const double each_function = 25'000 * 8e-9;
+  EXPECT_NEAR(refill(100), 80 * each_function, close);
+  EXPECT_NEAR(refill(1280), 1024 * each_function, close);
+  EXPECT_NEAR(refill(1e6), 64 * each_function, close);
+  EXPECT_NEAR(refill(640, 640), 512 * each_function, close);
+  EXPECT_NEAR(refill(640, 1e6), 64 * each_function, close);
+}
+
+TEST(Explain, CodeThatWaitsForItsInstructionsFeelsLessOfSsbd) {
+  const Pricing ssbd = made_up_pricing({.user_slowdown = 0.1}, "ssbd");
+  Pricing stalling = ssbd;
+  stalling.costs = {};
+  for (auto [name, cost] : ssbd.costs.all()) {
+    if (name == "branch/burst/functions=4096/switch=none") cost.a_ns = 4096 * 4 * (257.0 / 256);
+    stalling.costs.add(name, cost);
+  }
+  Profile profile = made_up_server(false);
+  EXPECT_NEAR(share_of(explain(profile, stalling), "user_code"), 0.05, close);
+  profile.user_code->hot_lines = 1e6;
+  EXPECT_NEAR(share_of(explain(profile, stalling), "user_code"), 0.025, close);
 }
 
 TEST(Explain, TlbRefillIsReadAtTheFootprintAndHugePagesAreOffered) {

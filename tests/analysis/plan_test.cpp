@@ -141,7 +141,7 @@ TEST(NextBoot, NamesArgumentsThatWorkHere) {
       [](const std::string& wrapped) {
         const auto words = split_words(wrapped);
         return std::vector<std::string>(words.begin(), words.end());
-      }(next_boot_text(MadeUpHost().read(), {})),
+      }(next_boot_text(MadeUpHost().read())),
       " ");
   EXPECT_THAT(text, HasSubstr("`mitigations=off`"));
   EXPECT_THAT(text, HasSubstr("ignores noibrs and noibpb"));

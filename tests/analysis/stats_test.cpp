@@ -26,7 +26,6 @@ TEST(Summary, MatchesCasesWorkedByHand) {
 }
 
 TEST(Distributions, MatchTheTables) {
-  EXPECT_NEAR(normal_quantile(0.975), 1.959964, 1e-6);
   EXPECT_NEAR(student_t_quantile(4, 0.975), 2.776445, 1e-6);
   EXPECT_NEAR(student_t_two_sided_p(1, -1), 0.5, 1e-12);
 }

@@ -12,6 +12,9 @@ from studies import BRIEF, clean_scratch, free_port, own_server, running
 ONE_CASE = ("--case", "clients=1/placement=same_core")
 SMALL = (*ONE_CASE, *BRIEF, "--set", "keys=100")
 SUITE = ("--filter", "^syscall/getpid$", "--rounds", 4)
+REDIS = "redis-server --bind {host} --port {port} --pidfile pid"
+DAEMON = json.dumps([*REDIS.split(), "--daemonize", "yes"])
+CRASHES_AT_ITS_END = json.dumps(["sh", "-c", f"trap 'exit 1' TERM; {REDIS} & wait"])
 
 
 @pytest.fixture
@@ -87,9 +90,57 @@ def test_a_lone_side_is_stored_and_meets_the_next_state(ktoll, study):
     result = json.loads(study("redis", *SMALL, *SUITE, "--label", "plain", "--json").stdout)
     assert result["baseline"]["label"] == "plain"
     assert "toll" in result["sides"][0]["label"]
-    assert {row["basis"] for row in result["rows"]} <= {"single_run", "none"}
+    assert {row["basis"] for row in result["rows"]} in ({"single_run"}, {"single_run", "none"})
     assert result["cases"][0]["b"]["cpu_per_op_us"] > result["cases"][0]["a"]["cpu_per_op_us"]
     assert len(list(ktoll.results.glob("studies/*/a.json"))) == 2
+
+
+def test_a_lone_side_does_not_replace_its_other_half(ktoll, study):
+    lone = ("redis", *SMALL, "--no-suite", "--no-profile")
+    assert "--from" in study(*lone, "-o", "one").stdout
+    kept = (ktoll.folder / "one/a.trials.json").read_text()
+    assert "--from one NEW" in study(*lone, "--with", "toll=10us", "-o", "one", code=2).stderr
+    assert (ktoll.folder / "one/a.trials.json").read_text() == kept
+    study(*lone, "--with", "toll=10us", "-o", "two")
+    assert "another study's trials" in study("--from", "one", "-o", "two", code=2).stderr
+    assert ktoll.json("study", "--from", "one", "two")["rows"]
+
+
+def test_trials_taken_another_way_are_not_pooled(study):
+    lone = ("redis", *SMALL, "--no-suite", "--no-profile", "--json")
+    longer = [word if word != "50ms" else "60ms" for word in lone]
+    study(*longer)
+    unlike = json.loads(study(*lone, "--with", "toll=10us").stdout)
+    assert "different_method" in {warning["code"] for warning in unlike["warnings"]}
+    like = json.loads(study(*lone).stdout)
+    assert "different_method" not in {warning["code"] for warning in like["warnings"]}
+    assert {row["n_a"] for row in like["rows"]} == {1}
+
+
+def test_a_start_of_the_server_is_one_sample(study):
+    plan = ("--trials", 8, "--trials-per-start", 2, "--trial-time", "10ms", "--warm-up", "0s")
+    options = ("--ab", "none", "none", "--no-suite", "--no-profile", "--cpu-only", "--json")
+    result = json.loads(study("redis", *ONE_CASE, *plan, "--set", "keys=100", *options).stdout)
+    assert result["cases"][0]["a"]["trials"] == 8
+    assert [(row["basis"], row["n_a"]) for row in result["rows"]] == [("paired", 4)]
+
+
+def test_a_wrapped_server_gets_time_to_save(ktoll, study):
+    start = json.dumps(["sh", "-c", f"{REDIS} --save 3600 1 --dir {ktoll.folder}; true"])
+    study(recipe(ktoll, f"server.start = {start}"), *SMALL, "--no-suite", "--no-profile")
+    assert (ktoll.folder / "dump.rdb").exists()
+
+
+def test_an_empty_variable_is_unset_and_a_secret_is_masked(ktoll, study, scratch):
+    scratch.env["SERVICE"] = "production"
+    text = """
+        environment.SERVICE = ""
+        parameters.password = ""
+        load.commands = [["sh", "-c", "echo ${SERVICE-unset} $0; false", "{password}"]]
+        """
+    done = study(recipe(ktoll, text), *SMALL, "--no-suite", "--set", "password=hunter2", code=4)
+    assert "unset" in done.stderr
+    assert "hunter2" not in done.stderr
 
 
 def test_text_stays_text_and_secrets_stay_out(ktoll, study):
@@ -115,6 +166,10 @@ def test_text_stays_text_and_secrets_stay_out(ktoll, study):
     [
         ('server.start = ["redis-server", "--no-such"]', 4, ["did not start", "CONFIG FILE"]),
         ('server.start = ["true"]', 4, ["must stay in the foreground"]),
+        (f"server.start = {DAEMON}", 4, ["must stay in the foreground"]),
+        (f"server = {{ start = {CRASHES_AT_ITS_END}, keeps_data = true }}", 4, ["stop cleanly"]),
+        ('drive.result_file = "out-{trial}"', 2, ["mine.toml:2:21", "only drive.command"]),
+        ('server.start = ["./server"]', 3, ["{folder}/server"]),
         ('server = { start = ["sleep", "60"], start_limit = "100ms" }', 4, ["not ready after"]),
         ('drive.command = ["echo", "hello"]', 4, ["load generator's result", "hello"]),
         ('load.commands = [["ls", "absent"]]', 4, ["ls failed with exit code", "absent"]),
@@ -183,6 +238,7 @@ def test_an_attached_server_gets_data_only_when_allowed(ktoll, study):
         (("couchbase",), "--attach HOST:PORT"),
         (("oracle-slob",), "--attach HOST:PORT"),
         (("redis", "--attach", "nowhere"), "HOST:PORT"),
+        (("solr-cold", "--attach", "127.0.0.1:1"), "cannot attach"),
         (("redis", "--load"), "--attach"),
         (("redis", "--set", "key=1"), "keys"),
         (("redis", "--set", "placement=near"), "same_core"),
