@@ -30,17 +30,20 @@ PRICED = (
     "|branch/burst/functions=0/switch=tcp)"
 )
 
-# Shorter than the recipes' own trials, to fit half an hour.
+# Shorter than the recipes' own trials. The last three, in recipes/, are only for this table.
 RECIPES = {
-    "redis": "--trials 24 --trial-time 80ms --trials-per-start 1 --warm-up 20ms --set keys=1000",
-    "postgres-select": "--trials 12 --trial-time 600ms --trials-per-start 1 --warm-up 50ms",
-    "postgres-slob": "--trials 8 --trial-time 1s --trials-per-start 1 --case clients=[14]$",
-    "memcached-headroom": "--trials 10 --trial-time 1s --trials-per-start 5",
-    "memcached-saturated": "--trials 8 --trial-time 1s --trials-per-start 2 --warm-up 1s",
-    "mongodb-insert": "--trials 10 --trial-time 500ms --trials-per-start 2 --warm-up 250ms",
-    "mongodb-a": "--trials 10 --trial-time 500ms --trials-per-start 2 --warm-up 250ms",
-    "solr-warm": "--trials 8 --trial-time 2s --warm-up 16s",
-    "solr-cold": "--trials 3 --trial-time 2s",
+    "redis": "--trials 24 --trial-time 80ms --warm-up 20ms --set keys=1000",
+    "postgres-select": "--trials 12 --trial-time 600ms --warm-up 50ms",
+    "postgres-slob": "--trials 8 --case clients=[24]$",
+    "memcached-headroom": "--trials 12 --trial-time 1s --trials-per-start 2",
+    "memcached-saturated": "--trials 8 --trial-time 1s --trials-per-start 2",
+    "mongodb-insert": "--trials 10 --warm-up 250ms",
+    "mongodb-a": "--trials 10 --warm-up 250ms",
+    "solr-warm": "--trials 12 --trials-per-start 0 --warm-up 26s",
+    "solr-cold": "--trials 5 --trial-time 2s",
+    "postgres-tpcb": "--trials 12 --trial-time 600ms --warm-up 50ms",
+    "redis-lua": "--trials 16 --set keys=1000",
+    "python-http": "--trials 8 --warm-up 0s --trials-per-start 2",
 }
 
 LOOKUPS = (
@@ -56,8 +59,10 @@ PROGRAMS = {
 
 SHOWN_WARNINGS = {"busy_host", "single_start", "coarse_cpu_time", "failed_operations"}
 
-# Those whose results were looked at while the model was being made.
-SEEN = {"redis", "postgres-select"}
+# Those whose results were looked at while the model was being made, by setting.
+SERVERS = {"redis", "postgres-select", "postgres-slob", "mongodb-insert", "mongodb-a"}
+SERVERS |= {"memcached-headroom", "memcached-saturated"}
+SEEN = {"toll": {"redis"}, "ibpb": SERVERS | {"solr-warm"}, "ssbd": SERVERS, "pti": set()}
 
 
 @dataclass
@@ -122,7 +127,7 @@ class Experiment(ABC):
             setting=self.setting,
             subject=self.subject,
             case=case,
-            held_out=self.subject not in SEEN,
+            held_out=self.subject not in SEEN[self.setting],
             measured=measured,
             predicted=predicted["cpu_increase"],
             events_times_cost=predicted["events_times_cost"],
@@ -153,9 +158,11 @@ class Suite(Experiment):
 class Recipe(Experiment):
     def measure(self, ktoll: Ktoll, scratch: Path, kept: Path) -> None:
         options = ["--anonymous", "--no-suite", "--cpu-only", *RECIPES[self.subject].split()]
-        ktoll(
-            "study", self.subject, "--ab", "none", SETTINGS[self.setting], *options, "-o", scratch
-        )
+        if "--trials-per-start" not in options:
+            options += ["--trials-per-start", "1"]
+        own = Path(__file__).with_name("recipes") / f"{self.subject}.toml"
+        recipe = own if own.exists() else self.subject
+        ktoll("study", recipe, "--ab", "none", SETTINGS[self.setting], *options, "-o", scratch)
         for name in ("a.trials.json", "b.trials.json"):
             keep(scratch / name, kept / name)
 
@@ -246,6 +253,5 @@ def experiments() -> list[Experiment]:
     for setting in SETTINGS:
         planned.append(Suite(setting, "suite"))
         planned += [Recipe(setting, recipe) for recipe in RECIPES]
-        if setting == "toll":
-            planned += [Program(setting, program) for program in PROGRAMS]
+        planned += [Program(setting, program) for program in PROGRAMS]
     return [*planned, Guest("pti", "redis")]

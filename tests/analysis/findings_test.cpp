@@ -61,7 +61,7 @@ TEST(Axis, HasRoundTicks) {
   EXPECT_EQ(labels_of(logarithmic_axis({90, 11e3}, short_duration)),
             (Labels{"100 ns", "1 µs", "10 µs"}));
   EXPECT_EQ(labels_of(ratio_axis({0.89, 1.22})), (Labels{"-10%", "0", "+10%", "+20%"}));
-  EXPECT_EQ(labels_of(ratio_axis({0.5, 4})), (Labels{"-50%", "-25%", "0", "+50%", "+200%"}));
+  EXPECT_EQ(labels_of(ratio_axis({0.5, 4})), (Labels{"-50%", "0", "+100%", "+200%"}));
   EXPECT_EQ(labels_of(ratio_axis({0.25, 20})), (Labels{"÷4", "×1", "×4", "×16"}));
 }
 

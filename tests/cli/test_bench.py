@@ -197,6 +197,6 @@ def test_list_shows_every_benchmark_within_100_columns(ktoll, catalogue):
 
 
 def test_list_takes_the_choices_of_run(ktoll):
-    listed = ktoll.json("list", "--quick", "--filter", "^switch/")["benchmarks"]
+    listed = ktoll.json("list", "--quick", "--filter", "^switch/[^/]*/[^/]*$")["benchmarks"]
     assert [entry["name"] for entry in listed] == sorted(n for n in FIXED_NAMES if "switch" in n)
     assert "matches no benchmark" in ktoll.refuses("list", "--filter", "no/such")

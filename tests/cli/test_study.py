@@ -90,7 +90,7 @@ def test_a_lone_side_is_stored_and_meets_the_next_state(ktoll, study):
     result = json.loads(study("redis", *SMALL, *SUITE, "--label", "plain", "--json").stdout)
     assert result["baseline"]["label"] == "plain"
     assert "toll" in result["sides"][0]["label"]
-    assert {row["basis"] for row in result["rows"]} in ({"single_run"}, {"single_run", "none"})
+    assert {row["basis"] for row in result["rows"]} == {"none"}  # two trials show no spread
     assert result["cases"][0]["b"]["cpu_per_op_us"] > result["cases"][0]["a"]["cpu_per_op_us"]
     assert len(list(ktoll.results.glob("studies/*/a.json"))) == 2
 
