@@ -63,6 +63,43 @@ void format_and_parse(Loop& loop) {
   });
 }
 
+// What a garbage-collected runtime adds to a program: it allocates by moving a pointer that it
+// keeps in memory, and follows each store of a reference with a mark in a table of cards.
+void allocate_and_link(Loop& loop) {
+  struct Object {
+    const void* type;
+    Object* next;
+    long value;
+  };
+  constexpr std::size_t objects = 4096;
+  constexpr std::size_t objects_on_card = 16;
+  std::vector<Object> heap(objects, {nullptr, nullptr, 1});
+  for (std::size_t at = 0; at < objects; ++at) heap[at].next = &heap[at * 61 % objects];
+  std::vector<char> cards(objects / objects_on_card);
+  volatile std::size_t top = 0;
+  std::size_t holders = 0;
+  loop.repeat([&] {
+    for (int made = 0; made < 16; ++made) {
+      Object* holder = heap[holders++ * 37 % objects].next;
+      Object* object = &heap[top];
+      top = (top + 1) % objects;
+      *object = {&heap, holder->next, holder->value ^ made};
+      holder->next = object;
+      cards[static_cast<std::size_t>(holder - heap.data()) / objects_on_card] = 1;
+      benchmark::ClobberMemory();
+    }
+  });
+}
+
+const Registration managed_case{{
+    .name = "branch/managed",
+    .operation = "16 objects allocated and linked in, as by a garbage-collected runtime",
+    .events = no_events,
+    .feels = {"ssbd"},
+    .quick = true,
+    .run = allocate_and_link,
+}};
+
 struct Code {
   const char* name;
   const char* operation;

@@ -25,6 +25,7 @@ class ProfileCommand : public Command {
     line.add(
         "--code-samples", options_.code_samples_per_second,
         "Samples a second on each CPU, for the code footprint (default: 331; over 8 CPUs, 97)");
+    line.add("--anonymous", anonymous_, "Leave the host's name out");
     line.add("-o,--output", path_, "Store the profile, for ktoll explain").value_name("FILE");
     line.add("command", command_, "After --, a command to run instead").value_name("COMMAND");
   }
@@ -38,6 +39,7 @@ class ProfileCommand : public Command {
                                                         options_, seconds.value_or(usual_seconds))
                                        : profile_command(command_, options_, seconds);
     profile.operations = operations_;
+    if (anonymous_ && profile.host) anonymise(*profile.host);
     if (path_) write_file(*path_, json_text(profile));
     output.result(profile, profile_text);
     if (output.json()) {
@@ -72,6 +74,7 @@ class ProfileCommand : public Command {
   std::optional<int> pid_;
   std::optional<std::string> cgroup_, seconds_, path_;
   std::optional<double> operations_;
+  bool anonymous_ = false;
   Arguments command_;
   ProfileOptions options_;
 };

@@ -134,6 +134,7 @@ struct Profile {
   std::optional<CodeFootprint> user_code;
   std::optional<CodeFootprint> kernel_code;
   std::optional<CodeFootprint> neighbour_code;  // other programs' user code, on CPUs that it used
+  std::optional<bool> generates_code;           // it runs a just-in-time compiler, as Java does
   // Of one process, as a TLB sees it: the mean over the busiest ones, weighted by CPU time.
   std::optional<MemoryFootprint> memory;
   std::optional<double> resident_bytes;  // of all the processes; shared pages count in each

@@ -11,8 +11,8 @@ KTOLL_JSON_FIELDS(Speculation, store_bypass, indirect_branch, seccomp, seccomp_f
 KTOLL_JSON_FILE(Profile, "profile", 1, format, target, method, seconds, cpu_seconds, user_seconds,
                 kernel_seconds, operations, counts, uncertainty, syscalls_by_name,
                 ns_between_entries, ns_between_switches, processes, threads, busy_threads,
-                user_code, kernel_code, neighbour_code, memory, resident_bytes, huge_page_share,
-                cpus, cpus_utilization, host_utilization, traced_share, overhead_seconds, exit_code,
-                host, setting, speculation, missing, warnings)
+                user_code, kernel_code, neighbour_code, generates_code, memory, resident_bytes,
+                huge_page_share, cpus, cpus_utilization, host_utilization, traced_share,
+                overhead_seconds, exit_code, host, setting, speculation, missing, warnings)
 
 }  // namespace ktoll

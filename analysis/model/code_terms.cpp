@@ -75,25 +75,28 @@ Curve relearning_curve(const SuiteCosts& costs) {
   return {};
 }
 
-// A flush takes only what the predictor still held. Past the peak the workload's code and its
-// neighbours' have pushed one another out already, all but its hottest part, which runs so often.
-Uncertain relearning_ns(const Curve& measured, const Uncertain& functions, const Profile& profile) {
+// The part of the predictor's contents that outlasts a switch when nothing flushes it. Past the
+// sweep's peak, the workload's code and its neighbours' push one another out.
+Uncertain part_held(const Curve& measured, const Uncertain& functions, const Profile& profile) {
   const Curve rising = levelled(measured);
-  const double peak_size = rising.back().first;
   const double peak_ns = rising.back().second.value();
-  const Uncertain if_all_held = read_off(rising, functions);
-  if (!(peak_ns > 0)) return if_all_held;
-  const Uncertain all_code = functions + neighbour_functions(profile);
-  const Uncertain held = all_code.through([&](double size) {
-    if (size <= peak_size) return 1.0;
+  if (!(peak_ns > 0)) return 1;
+  return competing_functions(functions, profile).through([&](double size) {
+    if (size <= rising.back().first) return 1.0;
     return std::clamp(read_off(measured, size).value() / peak_ns, 0.0, 1.0);
   });
+}
+
+// A flush takes only what the predictor still held, and it holds the hottest code in any case.
+Uncertain relearning_ns(const Curve& measured, const Uncertain& functions, const Profile& profile) {
+  const Curve rising = levelled(measured);
+  const Uncertain if_all_held = read_off(rising, functions);
   // Without samples, nothing says that the hottest part is small.
   const Uncertain hottest = profile.user_code && profile.user_code->hottest_lines
                                 ? within_factor("hottest code", hottest_functions(profile), 2)
                                 : functions * Uncertain::between("hottest code", 0, 0.5, 1);
   const Uncertain always = smaller_of(read_off(rising, hottest), if_all_held);
-  return always + (held * (if_all_held - always));
+  return always + (part_held(measured, functions, profile) * (if_all_held - always));
 }
 
 // IBRS on older CPUs, and IBPB on entry, empty the predictor without any switch.
@@ -161,6 +164,12 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   return term;
 }
 
+Uncertain predictor_held(const Evidence& evidence) {
+  const Curve curve = relearning_curve(evidence.prices.costs());
+  const auto functions = functions_between(evidence, evidence.workload.switches->process.value());
+  return curve.empty() || !functions ? 1 : part_held(curve, *functions, evidence.profile);
+}
+
 PricedTerm branch_refill_term(const Evidence& evidence) {
   PricedTerm term;
   term.name = "branch_refill";
@@ -196,7 +205,12 @@ PricedTerm user_code_term(const Evidence& evidence) {
   term.name = "user_code";
   term.feels = {"ssbd", "stibp"};
   const Uncertain user_ns = evidence.workload.cpu_ns * evidence.workload.user_share;
-  if (const auto slowdown = ordinary_slowdown(evidence.prices.costs())) {
+  const FixtureCost* managed = evidence.prices.costs().find("branch/managed");
+  const auto slowdown = ordinary_slowdown(evidence.prices.costs());
+  if (evidence.profile.generates_code == true && managed != nullptr && managed->a_ns) {
+    term.added_ns = user_ns * beyond_noise(managed->added_ns / *managed->a_ns) *
+                    unstalled_part(evidence) * Uncertain::factor("kind of code", 0.5);
+  } else if (slowdown) {
     // The fixtures are small and never wait for instructions, and waiting is not slowed.
     term.added_ns = user_ns * *slowdown * unstalled_part(evidence);
   } else {

@@ -70,9 +70,15 @@ PricedTerm switches_term(const Evidence& evidence) {
   // A workload that only waits on locks talks by futex; one that we know nothing of, by any means.
   const Workload& workload = evidence.workload;
   const double polls = workload.syscalls.value_or(0).value() * share_of_calls(workload, "polling");
-  const auto process =
-      prices.process_switch(workload.transport.value_or(workload.call_mix.empty() ? "" : "futex"),
-                            polls >= switches->process.value() / 2);
+  const std::string transport =
+      workload.transport.value_or(workload.call_mix.empty() ? "" : "futex");
+  auto process = prices.process_switch(transport, polls >= switches->process.value() / 2);
+  // The kernel's code is crowded out of the predictor as the workload's is.
+  if (const auto crowded = prices.crowded_switch(transport);
+      process && crowded && evidence.change.has("ibpb")) {
+    const Uncertain lost = 1 - predictor_held(evidence);
+    if (lost.high() > 0) process = *process - (lost * (*process - smaller_of(*crowded, *process)));
+  }
   const auto thread = prices.thread_switch();
   term.events = (switches->process + switches->thread + switches->idle).value();
   if (!process) {

@@ -117,8 +117,12 @@ double hottest_functions(const Profile& profile) {
   return profile.user_code ? in_functions(profile.user_code->hottest_lines.value_or(0)) : 0;
 }
 
-double neighbour_functions(const Profile& profile) {
-  return profile.neighbour_code ? in_functions(profile.neighbour_code->lines) : 0;
+Uncertain competing_functions(const Uncertain& functions, const Profile& profile) {
+  // Code that seldom runs pushes nothing out.
+  const auto& own = profile.user_code;
+  const double hot_part = own && own->lines > 0 ? own->hot_lines / own->lines : 1;
+  const double neighbours = profile.neighbour_code ? profile.neighbour_code->hot_lines : 0;
+  return (functions * hot_part) + within_factor("neighbours' code", in_functions(neighbours), 2);
 }
 
 // A burst does next to nothing in each function, so no code of its size stalls more; a loop that

@@ -143,6 +143,12 @@ std::optional<Uncertain> Prices::process_switch(const std::string& transport, bo
   return std::nullopt;
 }
 
+std::optional<Uncertain> Prices::crowded_switch(const std::string& transport) const {
+  const std::string way = transport == "tcp" ? "tcp" : "pipe";
+  const auto points = costs_->sweep("branch/burst/functions=", "/switch=" + way);
+  return points.empty() ? std::nullopt : each_switch(points.back().name, way);
+}
+
 std::optional<Uncertain> Prices::thread_switch() const {
   auto price = each_switch("switch/futex/peer=thread", "futex");
   if (!price) price = each_switch("switch/pipe/peer=thread", "pipe");

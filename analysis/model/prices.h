@@ -30,6 +30,8 @@ class Prices {
 
   [[nodiscard]] std::optional<Uncertain> process_switch(const std::string& transport,
                                                         bool polls = false) const;
+  // The same after more code than the branch predictor holds.
+  [[nodiscard]] std::optional<Uncertain> crowded_switch(const std::string& transport) const;
   [[nodiscard]] std::optional<Uncertain> thread_switch() const;
   [[nodiscard]] std::optional<Uncertain> idle_switch() const;
   // On top of those, where the speculation controls differ between the two threads.

@@ -22,6 +22,7 @@ void MemorySurvey::scan(const ProcessTree& tree) {
   most_resident_bytes_ = std::max(most_resident_bytes_, resident);
   std::sort(busiest.begin(), busiest.end(), std::greater{});
   busiest.resize(std::min<std::size_t>(busiest.size(), 4));
+  if (!busiest.empty()) look_for_generated_code(busiest.front().second);
   for (const auto& [used, pid] : busiest) {
     const double bytes = tree.members().at(pid).stat.resident_bytes;
     const auto known = readings_.find(pid);
@@ -36,7 +37,18 @@ void MemorySurvey::scan(const ProcessTree& tree) {
   }
 }
 
+// Unlike smaps, maps walks no page table, so a large process's can be read too.
+void MemorySurvey::look_for_generated_code(pid_t pid) {
+  constexpr double least_bytes = 1 << 20;  // more than trampolines and compiled patterns take
+  const double began = monotonic_seconds();
+  if (generates_code_ == true || began < next_look_) return;
+  const std::string maps = read_proc(pid, "maps");
+  if (!maps.empty()) generates_code_ = generated_code_bytes(maps) >= least_bytes;
+  next_look_ = began + std::max(0.5, 500 * (monotonic_seconds() - began));
+}
+
 void MemorySurvey::add_to(Profile& profile) const {
+  profile.generates_code = generates_code_;
   if (most_resident_bytes_ > 0) profile.resident_bytes = most_resident_bytes_;
   if (passed_over_) {
     profile.warnings.push_back(

@@ -23,11 +23,15 @@ class MemorySurvey {
     double cpu_seconds = 0;
   };
 
+  void look_for_generated_code(pid_t pid);
+
   double largest_bytes_;
   std::map<pid_t, Reading> readings_;
   double most_resident_bytes_ = 0;
   double next_walk_ = 0;
   bool passed_over_ = false;
+  std::optional<bool> generates_code_;
+  double next_look_ = 0;
 };
 
 }  // namespace ktoll

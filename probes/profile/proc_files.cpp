@@ -130,6 +130,20 @@ MemoryFootprint parse_smaps(std::string_view text) {
   return memory;
 }
 
+double generated_code_bytes(std::string_view maps) {
+  double bytes = 0;
+  for (const auto line : split(maps, "\n")) {
+    if (!contains(line.substr(std::min(line.find(' '), line.size()), 5), "x")) continue;
+    const auto words = split_words(line);
+    if (words.size() < 5 || (words.size() > 5 && !words[5].starts_with("[anon"))) continue;
+    const auto ends = split(words[0], "-");
+    const auto from = parse_integer(ends.front(), 16);
+    const auto to = parse_integer(ends.back(), 16);
+    if (from && to) bytes += static_cast<double>(*to) - static_cast<double>(*from);
+  }
+  return bytes;
+}
+
 CpuLoads parse_cpu_loads(std::string_view stat, std::string_view interrupts) {
   CpuLoads loads;
   for (const auto line : split(stat, "\n")) {

@@ -35,6 +35,8 @@ std::optional<double> number_of(std::string_view text, std::string_view key);
 
 Speculation parse_speculation(std::string_view status);
 MemoryFootprint parse_smaps(std::string_view text);
+// From maps: the size of the executable mappings that no file is behind.
+double generated_code_bytes(std::string_view maps);
 
 // One CPU's totals since the boot, with times in ticks.
 struct CpuLoad {

@@ -26,7 +26,7 @@ PRICED = (
     "|net/(request/transport=[a-z]*$|send_recv|epoll/descriptors=10$)"
     "|switch/[a-z]*/peer=[a-z]*(/opted_in=one)?$|fault/(anon|file)$|mmap/mprotect"
     "|process/fork/bytes=0|tlb/walk/page=4k/pages=(16|64|256|1024)/"
-    "|branch/(ordinary|burst/functions=[0-9]+/switch=(none|pipe))"
+    "|branch/(ordinary|managed|burst/functions=[0-9]+/switch=(none|pipe))"
     "|branch/burst/functions=0/switch=tcp)"
 )
 

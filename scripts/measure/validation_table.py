@@ -51,6 +51,10 @@ class Row:
     def result(self) -> str:
         return self.judge(self.predicted["estimate"])
 
+    def is_too_noisy(self) -> bool:
+        """The measurement's own interval holds the prediction, so it cannot refute it."""
+        return self.measured["low"] <= self.predicted["estimate"] <= self.measured["high"]
+
     def holds(self) -> bool:
         """Where the mix shifted, the prediction is only an upper bound."""
         measured = self.measured["estimate"]
@@ -74,6 +78,8 @@ def line_of(row: Row) -> list[str]:
     case = re.sub(r"(placement=|,|/)", " ", row.case.removeprefix(row.subject)).replace("_", " ")
     name = " ".join([row.subject, *case.split()]) + ("" if row.held_out else " †")
     notes = [f"**{row.result()}**" if row.result() == "miss" else row.result()]
+    if row.result() == "miss" and row.is_too_noisy():
+        notes.append("noisy")
     if not row.holds():
         notes.append("outside")
     if row.from_b is not None:

@@ -60,7 +60,7 @@ TEST(Explain, BranchRefillGrowsWithTheCodeUntilThePredictorIsFull) {
   const auto refill = [&](double lines, double neighbour_lines = 0) {
     Profile profile = made_up_server(true);
     profile.user_code = CodeFootprint{.lines = lines, .hot_lines = lines, .hottest_lines = 80};
-    profile.neighbour_code = CodeFootprint{.lines = neighbour_lines};
+    profile.neighbour_code = CodeFootprint{.hot_lines = neighbour_lines};
     return share_of(explain(profile, ibpb), "branch_refill");
   };
   const double each_function = 25'000 * 8e-9;

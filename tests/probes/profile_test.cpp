@@ -143,6 +143,13 @@ TEST(ProcFiles, SmapsTellsCodeFromDataAndCountsHugetlbfs) {
   EXPECT_EQ(memory.resident_bytes, 2060 * 1024);
 }
 
+TEST(ProcFiles, GeneratedCodeHasNoFileBehindIt) {
+  EXPECT_EQ(generated_code_bytes("1000-9000 r-xp 0 0:0 1 /x\na000-c000 rwxp 0 0:0 0 \n"
+                                 "c000-d000 rw-p 0 0:0 0\ne000-f000 r-xp 0 0:0 0 [vdso]\n"
+                                 "10000-11000 r-xp 0 0:0 0 [anon:jit]\ncut"),
+            0x3000);
+}
+
 TEST(ProcFiles, InterruptsFollowTheColumnsOfOnlineCpus) {
   const CpuLoads loads = parse_cpu_loads(
       "cpu 9 9 9 9\ncpu0 1 0 0 0\ncpu2 1 2 3 4 5 6 7 8",
