@@ -27,7 +27,7 @@ PRICED = (
     "|switch/[a-z]*/peer=[a-z]*(/opted_in=one)?$|fault/(anon|file)$|mmap/mprotect"
     "|process/fork/bytes=0|tlb/walk/page=4k/pages=(16|64|256|1024)/"
     "|branch/(ordinary|managed|burst/functions=[0-9]+/switch=(none|pipe))"
-    "|branch/burst/functions=0/switch=tcp)"
+    "|branch/burst/functions=(0|8192)/switch=tcp)"
 )
 
 # Shorter than the recipes' own trials. The last three, in recipes/, are only for this table.
@@ -61,8 +61,8 @@ SHOWN_WARNINGS = {"busy_host", "single_start", "coarse_cpu_time", "failed_operat
 
 # Those whose results were looked at while the model was being made, by setting.
 SERVERS = {"redis", "postgres-select", "postgres-slob", "mongodb-insert", "mongodb-a"}
-SERVERS |= {"memcached-headroom", "memcached-saturated"}
-SEEN = {"toll": {"redis"}, "ibpb": SERVERS | {"solr-warm"}, "ssbd": SERVERS, "pti": set()}
+SERVERS |= {"memcached-headroom", "memcached-saturated", "solr-warm", "solr-cold"}
+SEEN = {"toll": {"redis"}, "ibpb": SERVERS, "ssbd": SERVERS, "pti": set()}
 
 
 @dataclass
