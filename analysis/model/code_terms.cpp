@@ -5,6 +5,7 @@
 
 #include "analysis/model/footprint.h"
 #include "analysis/model/terms.h"
+#include "records/text.h"
 
 namespace ktoll {
 namespace {
@@ -17,6 +18,18 @@ constexpr double worst_user_slowdown = 0.34;
 constexpr double dearest_tlb_refill_ns = 2'000;
 // With PCID an entry flushes nothing, and only crowds the TLB with a second copy of some pages.
 constexpr double part_left_by_pcid = 0.1;
+
+// Whether all that changed is known to be among these. A refill read off the sweeps for a change
+// that empties nothing would be their noise, times every entry.
+bool changed_only(const ProtectionChange& change, const std::vector<std::string>& names) {
+  return !change.directions.empty() &&
+         std::ranges::all_of(change.directions,
+                             [&](const auto& each) { return holds(names, each.first); });
+}
+
+bool entry_can_flush(const ProtectionChange& change) {
+  return !changed_only(change, {"toll", "ssbd", "ibpb", "stibp"});
+}
 
 // What an entry makes the work after it lose: PREFIX, a size and `with`, over the same `without`.
 Curve entry_refill_curve(const Prices& prices, const std::string& prefix, std::string_view with,
@@ -103,7 +116,7 @@ Uncertain relearning_ns(const Curve& measured, const Uncertain& functions, const
 Uncertain relearning_after_entries_ns(const Evidence& evidence) {
   const Uncertain entries = evidence.workload.entries();
   const auto functions = functions_between(evidence, entries.value());
-  if (!functions) return 0;
+  if (!functions || !entry_can_flush(evidence.change)) return 0;
   const Curve curve = entry_refill_curve(
       evidence.prices, "branch/burst/functions=", "/switch=none/entry=1", "/switch=none");
   return entries * read_off(levelled(curve), *functions);
@@ -135,7 +148,7 @@ PricedTerm tlb_refill_term(const Evidence& evidence, const std::string& page_siz
   const Curve after_entry = entry_refill_curve(
       evidence.prices, "tlb/walk/page=" + page_size + "/pages=", "/entry=1", "/entry=0");
   const auto pages = pages_between_entries(evidence);
-  if (entries.value() == 0) {
+  if (entries.value() == 0 || !entry_can_flush(evidence.change)) {
     term.added_ns = 0;
     return term;
   }
@@ -180,7 +193,7 @@ PricedTerm branch_refill_term(const Evidence& evidence) {
   }
   const Uncertain& switches = evidence.workload.switches->process;
   term.events = switches.value();
-  if (switches.high() == 0) {
+  if (switches.high() == 0 || changed_only(evidence.change, {"toll", "ssbd"})) {
     term.added_ns = relearning_after_entries_ns(evidence);
     return term;
   }

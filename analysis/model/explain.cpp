@@ -16,19 +16,23 @@ namespace {
 // moment. It sets the interval and never the estimate; docs/validation.md says where it is from.
 constexpr double carry_over_doubt = 0.2;
 
+// Of the CPU time, for costs that no term covers. It too sets only the interval.
+constexpr double unmodelled_doubt = 0.02;
+
 // Side B's profile must keep at least this part of its CPU time once the costs are taken off.
 constexpr double least_own_work = 0.02;
 
-// One-sided where all the mitigations that the term feels moved the same way.
-Uncertain unpriced_doubt(const PricedTerm& term, const ProtectionChange& change) {
+// A cost of up to `ns`, one-sided where all the mitigations that drive it moved the same way.
+Uncertain possible_cost(const std::string& source, double ns, const std::vector<std::string>& feels,
+                        const ProtectionChange& change) {
   double low = 0;
   double high = 0;
-  for (const std::string& name : term.feels) {
+  for (const std::string& name : feels) {
     if (!change.has(name)) continue;
-    if (change.directions.at(name) <= 0) low = -term.unpriced_ns;
-    if (change.directions.at(name) >= 0) high = term.unpriced_ns;
+    if (change.directions.at(name) <= 0) low = -ns;
+    if (change.directions.at(name) >= 0) high = ns;
   }
-  return Uncertain::between("unpriced " + term.name, low, 0, high);
+  return Uncertain::between(source, low, 0, high);
 }
 
 std::optional<std::string> needed_for(const PricedTerm& term, const Pricing& pricing,
@@ -121,9 +125,13 @@ bool b_has_more(const ProtectionChange& change) {
 void add_prediction(Explanation& explanation, const Evidence& evidence, const Pricing& pricing,
                     bool on_b) {
   const std::vector<PricedTerm> terms = priced_terms(evidence);
-  Uncertain added_ns;
+  const ProtectionChange& change = evidence.change;
+  const double cpu_ns = evidence.workload.cpu_ns;
+  Uncertain added_ns =
+      possible_cost("unmodelled", unmodelled_doubt * cpu_ns, change.names(), change);
   for (const PricedTerm& term : terms) {
-    added_ns = added_ns + term.added_ns.value_or(0) + unpriced_doubt(term, evidence.change);
+    added_ns = added_ns + term.added_ns.value_or(0) +
+               possible_cost("unpriced " + term.name, term.unpriced_ns, term.feels, change);
     if (const auto needed = needed_for(term, pricing, evidence.change)) {
       explanation.missing_terms.push_back(term.name);
       explanation.missing_because[term.name] = *needed;
@@ -133,7 +141,6 @@ void add_prediction(Explanation& explanation, const Evidence& evidence, const Pr
     throw BadInput("the profile's counts are too large to be real: check the file");
   }
 
-  const double cpu_ns = evidence.workload.cpu_ns;
   const auto increase = [&](double ns) { return increase_of(ns, cpu_ns, on_b); };
   const double estimate = increase(added_ns.value());
   explanation.cpu_increase = {estimate, increase(added_ns.low()), increase(added_ns.high())};

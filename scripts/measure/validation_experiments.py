@@ -59,10 +59,11 @@ PROGRAMS = {
 
 SHOWN_WARNINGS = {"busy_host", "single_start", "coarse_cpu_time", "failed_operations"}
 
-# Those whose results were looked at while the model was being made, by setting.
+# Those on whose results a term of the model was made or changed, by setting.
 SERVERS = {"redis", "postgres-select", "postgres-slob", "mongodb-insert", "mongodb-a"}
 SERVERS |= {"memcached-headroom", "memcached-saturated", "solr-warm", "solr-cold"}
-SEEN = {"toll": {"redis"}, "ibpb": SERVERS, "ssbd": SERVERS, "pti": set()}
+UNDER_A_TOLL = {"redis", "postgres-select", "postgres-tpcb", "mongodb-a"}
+SEEN = {"toll": UNDER_A_TOLL, "ibpb": SERVERS, "ssbd": SERVERS, "pti": set()}
 
 
 @dataclass

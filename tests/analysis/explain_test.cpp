@@ -71,6 +71,22 @@ TEST(Explain, BranchRefillGrowsWithTheCodeUntilThePredictorIsFull) {
   EXPECT_NEAR(refill(640, 1e6), 64 * each_function, close);
 }
 
+TEST(Explain, ATollEmptiesNothingWhateverTheSweepsSeemToShow) {
+  const Explanation found =
+      explain(made_up_server(true),
+              made_up_pricing({.entry = 2000, .per_page = 10, .per_function = 8, .toll = true}));
+  EXPECT_NEAR(found.cpu_increase->estimate, 0.2, close);
+}
+
+TEST(Explain, AJustInTimeRuntimeIsPricedFromItsOwnFixture) {
+  Pricing ssbd = made_up_pricing({.user_slowdown = 0.1}, "ssbd");
+  ssbd.costs.add("branch/managed", {100, 80});
+  Profile profile = made_up_server(false);
+  EXPECT_NEAR(share_of(explain(profile, ssbd), "user_code"), 0.05, close);
+  profile.generates_code = true;
+  EXPECT_NEAR(share_of(explain(profile, ssbd), "user_code"), 0.4, close);
+}
+
 TEST(Explain, CodeThatWaitsForItsInstructionsFeelsLessOfSsbd) {
   const Pricing ssbd = made_up_pricing({.user_slowdown = 0.1}, "ssbd");
   Pricing stalling = ssbd;
