@@ -19,6 +19,9 @@ struct Events {
 };
 KTOLL_JSON(Events);
 
+// The control that feels a busy sibling thread most, by which drift between runs is judged.
+inline constexpr std::string_view drift_control = "control/throughput";
+
 // One entry of the catalogue.
 struct BenchmarkInfo {
   std::string name;  // family/what/key=value

@@ -129,7 +129,7 @@ double figure_of_rounds(const Sample& rounds) {
   return *std::min_element(rounds.begin(), rounds.end());
 }
 
-Change independent_change(Row row, const Measurements& a, const Measurements& b) {
+Change independent_change(Row row, const Measurements& a, const Measurements& b, double drift) {
   const bool repeated = a.figures.size() > 1 && b.figures.size() > 1;
   const bool lone_runs = !repeated && has_spread_of_rounds(a) && has_spread_of_rounds(b);
   const bool logarithmic = all_positive(a) && all_positive(b);
@@ -143,8 +143,11 @@ Change independent_change(Row row, const Measurements& a, const Measurements& b)
   }
   row.basis = repeated ? Basis::runs : Basis::single_run;
   const auto estimate = [&](const Measurements& side) {
-    return repeated ? mean_estimate(on_scale(side.figures, logarithmic))
-                    : lone_run_estimate(side, logarithmic);
+    Estimate own = repeated ? mean_estimate(on_scale(side.figures, logarithmic))
+                            : lone_run_estimate(side, logarithmic);
+    // So that the drift is two standard errors of the difference.
+    if (logarithmic) own.standard_error = std::hypot(own.standard_error, drift / std::sqrt(8.0));
+    return own;
   };
   const Estimate of_a = estimate(a);
   const Estimate of_b = estimate(b);

@@ -30,7 +30,8 @@ struct Change {
 double figure_of_rounds(const Sample& rounds);
 
 // Each fills in the numbers of `row`. The first takes the highest basis that both sides allow.
-Change independent_change(Row row, const Measurements& a, const Measurements& b);
+// A change of `drift`, in logarithms, is known to arise by itself between these two sides.
+Change independent_change(Row row, const Measurements& a, const Measurements& b, double drift = 0);
 Change paired_change(Row row, const Sample& a, const Sample& b, double resolution);
 
 // Keeps the difference, and drops all that would make it look like a finding.

@@ -119,7 +119,8 @@ std::pair<Sample, Sample> pairs_of(const RunParts& a, const RunParts& b, const R
   return pairs;
 }
 
-std::optional<Change> change_of(const RunParts& a, const RunParts& b, const Row& row) {
+std::optional<Change> change_of(const RunParts& a, const RunParts& b, const Row& row,
+                                double drift) {
   const RunMeasurements of_a = measurements_of(a, row);
   const RunMeasurements of_b = measurements_of(b, row);
   if (of_a.figures.empty() || of_b.figures.empty()) return std::nullopt;
@@ -128,18 +129,29 @@ std::optional<Change> change_of(const RunParts& a, const RunParts& b, const Row&
                          std::max(of_a.resolution, of_b.resolution));
   }
   if (!has_several_boots(of_a) || !has_several_boots(of_b)) {
-    return independent_change(row, of_a, of_b);
+    return independent_change(row, of_a, of_b, drift);
   }
-  Change change = independent_change(row, boots_of(of_a), boots_of(of_b));
+  Change change = independent_change(row, boots_of(of_a), boots_of(of_b), drift);
   if (change.test) change.row.basis = Basis::boots;
   return change;
 }
 
-std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a,
-                                      const RunParts& b) {
+// A host can be slow for a whole run, whose rounds then agree and show nothing of it. Between
+// several runs the spread already covers a move that is not resolved.
+double drift_between(const SideIndex& a, const SideIndex& b) {
+  const std::string name(drift_control);
+  if (!a.parts.contains(name) || !b.parts.contains(name)) return 0;
+  const Change control = *change_of(a.parts.at(name), b.parts.at(name), {.name = name}, 0);
+  if (!control.test || !control.row.ratio) return 0;
+  const bool counts = control.row.basis == Basis::single_run || *control.row.p < significance_level;
+  return counts ? std::abs(control.test->value) : 0;
+}
+
+std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a, const RunParts& b,
+                                      double drift) {
   Row row{
       .name = name, .metric = std::string(time_metric), .unit = "ns", .control = is_control(name)};
-  std::vector<Change> changes{*change_of(a, b, row)};
+  std::vector<Change> changes{*change_of(a, b, row, name == drift_control ? 0 : drift)};
   std::set<std::string> counters;
   for (const RunPart& part : a) {
     for (const Round* round : part.rounds) {
@@ -150,7 +162,7 @@ std::vector<Change> benchmark_changes(const std::string& name, const RunParts& a
   row.unit = "count";
   for (const std::string& counter : counters) {
     row.metric = counter;
-    const auto change = change_of(a, b, row);
+    const auto change = change_of(a, b, row, 0);
     if (!change || (change->row.a == 0 && change->row.b == 0)) continue;
     changes.push_back(*change);
     // Another program's counter may be a rate, a size or a setting.
@@ -201,6 +213,7 @@ Provenance provenance_of(const RunParts& a, const RunParts& b) {
 std::vector<Change> run_changes(const RunList& a, const RunList& b, Warnings& warnings) {
   SideIndex of_a = index_side(a);
   SideIndex of_b = index_side(b);
+  const double drift = drift_between(of_a, of_b);
   std::vector<Change> changes;
   std::vector<std::string> unmatched;
   std::vector<std::string> revised;
@@ -215,7 +228,7 @@ std::vector<Change> run_changes(const RunList& a, const RunList& b, Warnings& wa
     const Provenance provenance = provenance_of(of_a.parts.at(name), other->second);
     if (provenance.revisions.size() > 1) revised.push_back(name);
     if (provenance.disproved) disproved.push_back(name);
-    for (Change& change : benchmark_changes(name, of_a.parts.at(name), other->second)) {
+    for (Change& change : benchmark_changes(name, of_a.parts.at(name), other->second, drift)) {
       if (provenance.revisions.size() > 1) withhold_verdict(change, "the revisions differ");
       changes.push_back(std::move(change));
     }

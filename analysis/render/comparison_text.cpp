@@ -66,15 +66,15 @@ std::vector<Row> rows_of_side(const Comparison& comparison, const SideSummary& s
   return rows;
 }
 
-// The plainest kernel entry where it moved, or else the row that surely moved furthest.
+// The plainest kernel entry where it moved by a tenth, or else the row that surely moved furthest.
 const Row* headline_row(const std::vector<Row>& rows) {
   const Row* headline = nullptr;
   double furthest = 0;
   for (const Row& row : rows) {
     if (row.counter || row.control || row.verdict == Verdict::unresolved || !row.ratio_low)
       continue;
-    if (row.name == "syscall/getpid") return &row;
     const double reach = std::max(*row.ratio_low, 1 / *row.ratio_high);
+    if (row.name == "syscall/getpid" && reach > 1.1) return &row;
     if (reach > furthest) headline = &row;
     furthest = std::max(furthest, reach);
   }

@@ -30,7 +30,7 @@ Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
   }
   Schedule schedule{.sides = sides, .seed = std::random_device()()};
   if (sides == 1) {
-    schedule.rounds = options.quick ? 16 : 32;
+    schedule.rounds = options.quick ? 24 : 32;
     schedule.round_ns = 4e6;
   } else {
     // The closer in time a pair's halves are, the more drift they share; below a millisecond the

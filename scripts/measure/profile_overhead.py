@@ -140,6 +140,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for each load (default: 30; counts, 10)")
     parser.add_argument("--exact", action="store_true", help="measure that mode too")
     options = parser.parse_args()
+    # A background job ignores SIGINT, and so would the tools that we end with it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     tools = ["perf stat", "profile"] + ["profile --exact"] * options.exact
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "counts"

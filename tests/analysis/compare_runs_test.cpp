@@ -161,6 +161,24 @@ TEST_F(CompareRuns, RunsOfAnOlderRevisionGiveWayToNewerOnes) {
   EXPECT_NEAR(*row.ratio, 2, 0.1);
 }
 
+TEST_F(CompareRuns, ARunThatWasSlowThroughoutIsNoChange) {
+  const auto host = [](double getpid_ns, double control_ns) {
+    return std::map<std::string, double>{{"syscall/getpid", getpid_ns},
+                                         {std::string(drift_control), control_ns}};
+  };
+  for (const int runs : {1, 3}) {
+    const auto verdict = [&](double getpid_ns, double control_ns) {
+      const auto rows =
+          compare({side("a", runs, host(100, 100)), side("b", runs, host(getpid_ns, control_ns))})
+              .rows;
+      return std::ranges::find(rows, "syscall/getpid", &Row::name)->verdict;
+    };
+    EXPECT_EQ(verdict(160, 100), Verdict::worse);
+    EXPECT_EQ(verdict(160, 170), Verdict::unresolved);
+    EXPECT_EQ(verdict(1000, 170), Verdict::worse);
+  }
+}
+
 TEST_F(CompareRuns, WarnsOfWhatElseDiffers) {
   Side b = side("b", 1, {{"control/alu", 150}});
   b.runs[0].host.kernel = "6.2";
