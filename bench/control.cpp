@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <utility>
 
 #include "bench/harness/case.h"
 #include "bench/parts/chain.h"
@@ -33,23 +32,16 @@ const Registration alu_case{{
 
 // Fills the core's issue slots, so it slows as much as anything does when another thread, perhaps
 // another guest's, shares the core. The dependent chains above and below hardly notice that.
-void independent_arithmetic(Loop& loop) {
-  loop.repeat([] {
-    std::array<std::uint64_t, 8> sums{};
-    for (int step = 0; step < 125; ++step) {
-      [&]<std::size_t... At>(std::index_sequence<At...>) {
-        ((std::get<At>(sums) ^= static_cast<std::uint64_t>(step), keep(std::get<At>(sums))), ...);
-      }(std::make_index_sequence<8>());
-    }
-  });
+void no_operations(Loop& loop) {
+  loop.repeat([] { asm volatile(".rept 1000\n nop\n .endr"); });
 }
 
 const Registration throughput_case{{
     .name = std::string(drift_control),
-    .operation = "1,000 logical operations in eight independent chains",
+    .operation = "1,000 instructions that do nothing",
     .events = no_events,
     .quick = true,
-    .run = independent_arithmetic,
+    .run = no_operations,
 }};
 
 // Too large for the first cache and small enough for the second, which no other core shares.
