@@ -30,8 +30,9 @@ Schedule schedule_for(const SuiteOptions& options, std::size_t sides) {
   }
   Schedule schedule{.sides = sides, .seed = std::random_device()()};
   if (sides == 1) {
-    schedule.rounds = options.quick ? 24 : 32;
-    schedule.round_ns = 4e6;
+    // A few seconds of a shared host may hold only brief quiet moments, which short rounds catch.
+    schedule.rounds = options.quick ? 56 : 32;
+    schedule.round_ns = options.quick ? 1e6 : 4e6;
   } else {
     // The closer in time a pair's halves are, the more drift they share; below a millisecond the
     // set-up takes the gain.
