@@ -14,11 +14,12 @@ namespace ktoll {
 namespace {
 
 // Of the wall time. A call costs several times more in a window than under perf stat.
-constexpr double usual_share = 0.04;
+constexpr double usual_share = 0.025;
 // Where calls are few, so that they cost next to nothing, or only time can scale them.
 constexpr double wider_share = 0.1;
 constexpr double few_calls_a_second = 20'000;
-constexpr double shortest_cycle = 0.03;  // a window and its gap
+constexpr double shortest_window = 0.00125;
+constexpr double shortest_wider_window = 0.003;
 constexpr double longest_window = 0.01;  // which a ring holds at two million switches a second
 constexpr double call_samples_a_second = 50'000;  // on the busiest CPU, in a window
 constexpr std::size_t most_timings = 1000;
@@ -205,10 +206,10 @@ void Tracer::choose_own_cpu(const Tally& window) {
 
 double Tracer::trace_window() {
   // Closing blocks, so where it is slow the windows are fewer and must be longer.
-  const double share =
-      beside_target_ || call_rate_ < few_calls_a_second ? wider_share : usual_share;
-  const double length =
-      std::min(share * std::max(closing_seconds_, shortest_cycle), longest_window);
+  const bool wider = beside_target_ || call_rate_ < few_calls_a_second;
+  const double share = wider ? wider_share : usual_share;
+  const double length = std::clamp(share * closing_seconds_,
+                                   wider ? shortest_wider_window : shortest_window, longest_window);
   const double before = time_one_call();
   ledger_.enter_gap(stream_->drain());
   const double opened = monotonic_seconds();

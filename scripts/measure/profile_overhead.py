@@ -16,13 +16,13 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 BUILD = Path(os.environ.get("KTOLL_BUILD", Path(__file__).resolve().parents[2] / "build"))
 CALLS_A_ROUND = {"getpid": 1, "mix": 7, "pipe": 4, "tcp": 4, "compute": 1}
 BYSTANDER = "bystander"  # a getpid loop, while the tool watches another process
-TRIAL_SECONDS = 0.07  # two or three of the profiler's windows
+TRIAL_SECONDS = 0.1  # about two of the profiler's windows
 ATTACH_SECONDS = 0.08
 AGREEMENT = 0.03
 
@@ -77,9 +77,10 @@ def wait_until_counting(watcher: "subprocess.Popen[bytes]") -> None:
     while watcher.poll() is None:
         time.sleep(0.01)
         opened = Path(f"/proc/{watcher.pid}/fd").iterdir()
-        if any("perf_event" in os.path.realpath(each) for each in opened):
-            time.sleep(ATTACH_SECONDS)
-            return
+        with suppress(FileNotFoundError):  # it closed one meanwhile
+            if any("perf_event" in str(each.readlink()) for each in opened):
+                time.sleep(ATTACH_SECONDS)
+                return
     raise SystemExit("The tool ended without counting. Run this as root.")
 
 
