@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Regenerates the validation table: measures real servers, predicts, and rewrites the manual.
 
-Measuring everything takes about half an hour on an idle host, as root, after scripts/databases.
+Measuring everything takes about 45 minutes on an idle host, as root, after scripts/databases.
 With --stored it only redoes the predictions, from the stored measurements, in seconds.
 """
 

@@ -40,7 +40,9 @@ def test_a_row_is_judged_by_its_target(judged, result, holds):
 def test_the_published_table_is_what_the_model_predicts_today(ktoll, tmp_path):
     stored = SOURCE / "results/reference/validation"
     data = shutil.copytree(stored, tmp_path / "data")
-    pages = {name: tmp_path / name.replace("/", "-") for name in ("README.md", "docs/validation.md")}
+    pages = {
+        name: tmp_path / name.replace("/", "-") for name in ("README.md", "docs/validation.md")
+    }
     for name, copy in pages.items():
         shutil.copy(SOURCE / name, copy)
     command = [sys.executable, "-B", SOURCE / "scripts/measure/validation.py", "--stored"]
