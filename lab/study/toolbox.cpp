@@ -16,8 +16,12 @@ namespace {
 std::optional<std::string> databases_folder() {
   const char* chosen = std::getenv("KTOLL_DATABASES");
   if (chosen != nullptr && *chosen != '\0') return chosen;
-  if (const auto checkout = own_checkout()) return *checkout + "/.cache/databases";
-  return std::nullopt;
+  const auto checkout = own_checkout();
+  if (!checkout) return std::nullopt;
+  // It is a link where the user nobody cannot reach the checkout.
+  std::error_code absent;
+  const auto folder = std::filesystem::canonical(*checkout + "/.cache/databases", absent);
+  return absent ? std::nullopt : std::optional(folder.string());
 }
 
 std::vector<std::string> candidates(const std::string& name, const ProgramNeed& need) {

@@ -90,6 +90,10 @@ Child Workspace::start(const Launch& launch, const std::string& log_name) const 
     }
     if (!launch.cpus.empty()) pin_to(launch.cpus);
     become_user();
+    if (user_ && ::access(options.arguments[0].c_str(), X_OK) != 0) {
+      throw HostCannot("this server refuses root, and the user nobody cannot run " +
+                       options.arguments[0] + "; install it elsewhere, or run as an ordinary user");
+    }
     if (launch.before_exec) launch.before_exec();
   };
   return Child(options);
