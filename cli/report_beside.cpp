@@ -24,7 +24,7 @@ bool is_report(const std::string& path) {
 }
 
 std::string write_report(const std::string& stem, const std::string& page) {
-  const std::string path = stem + ".html";
+  std::string path = stem + ".html";
   if (!is_report(path)) return write_new_file(stem, "html", page);
   write_file(path, page);
   return path;

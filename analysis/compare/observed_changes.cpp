@@ -127,7 +127,8 @@ Sample paired_figures(const ObservedSeries& series) {
   return figures;
 }
 
-Change observed_change(const SeriesKey& key, ObservedSeries a, ObservedSeries b, bool in_pairs) {
+Change observed_change(const SeriesKey& key, ObservedSeries a, const ObservedSeries& b,
+                       bool in_pairs) {
   const MetricKind* kind = kind_of_metric(key.second);
   Row row{.name = key.first, .metric = key.second};
   if (kind != nullptr) {

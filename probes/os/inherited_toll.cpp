@@ -30,7 +30,8 @@ Setting inherited_toll() {
 
 Setting toll_in_environment(std::string_view environment) {
   const std::string name = std::string(toll_variable) + '=';
-  for (const auto entry : split(environment, std::string_view("", 1))) {
+  const std::string separator(1, '\0');
+  for (const auto entry : split(environment, separator)) {
     if (entry.starts_with(name)) return parse_announcement(entry.substr(name.size()));
   }
   return {};

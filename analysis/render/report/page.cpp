@@ -13,6 +13,7 @@ namespace {
 
 std::vector<MarkedWorkload> workloads_in(const Findings& findings, const std::string& place) {
   std::vector<MarkedWorkload> workloads;
+  workloads.reserve(findings.predictions.size());
   for (const Prediction& each : findings.predictions) {
     workloads.push_back({each.explanation.target, each.explanation.workload});
   }
