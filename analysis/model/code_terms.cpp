@@ -104,10 +104,7 @@ Uncertain part_held(const Curve& measured, const Uncertain& functions, const Pro
 Uncertain relearning_ns(const Curve& measured, const Uncertain& functions, const Profile& profile) {
   const Curve rising = levelled(measured);
   const Uncertain if_all_held = read_off(rising, functions);
-  // Without samples, nothing says that the hottest part is small.
-  const Uncertain hottest = profile.user_code && profile.user_code->hottest_lines
-                                ? within_factor("hottest code", hottest_functions(profile), 2)
-                                : functions * Uncertain::between("hottest code", 0, 0.5, 1);
+  const Uncertain hottest = hottest_functions(functions, profile);
   const Uncertain always = smaller_of(read_off(rising, hottest), if_all_held);
   return always + (part_held(measured, functions, profile) * (if_all_held - always));
 }
@@ -122,7 +119,7 @@ Uncertain relearning_after_entries_ns(const Evidence& evidence) {
   return entries * read_off(levelled(curve), *functions);
 }
 
-// How much longer ordinary code takes: the mean of its fixtures, with their spread as doubt.
+// How much longer ordinary code takes: the mean of its fixtures.
 std::optional<Uncertain> ordinary_slowdown(const SuiteCosts& costs) {
   std::vector<Uncertain> slowdowns;
   for (const auto& [name, cost] : costs.all()) {
@@ -135,7 +132,16 @@ std::optional<Uncertain> ordinary_slowdown(const SuiteCosts& costs) {
   for (const Uncertain& each : slowdowns) {
     mean = mean + (each / static_cast<double>(slowdowns.size()));
   }
-  return beyond_noise(mean) * Uncertain::factor("kind of code", 0.5);
+  return mean;
+}
+
+// That of the fixtures which are likest the workload's code.
+std::optional<Uncertain> slowdown_of_like_code(const Evidence& evidence) {
+  const FixtureCost* managed = evidence.prices.costs().find("branch/managed");
+  if (evidence.profile.generates_code == true && managed != nullptr && managed->a_ns) {
+    return managed->added_ns / *managed->a_ns;
+  }
+  return ordinary_slowdown(evidence.prices.costs());
 }
 
 }  // namespace
@@ -218,14 +224,10 @@ PricedTerm user_code_term(const Evidence& evidence) {
   term.name = "user_code";
   term.feels = {"ssbd", "stibp"};
   const Uncertain user_ns = evidence.workload.cpu_ns * evidence.workload.user_share;
-  const FixtureCost* managed = evidence.prices.costs().find("branch/managed");
-  const auto slowdown = ordinary_slowdown(evidence.prices.costs());
-  if (evidence.profile.generates_code == true && managed != nullptr && managed->a_ns) {
-    term.added_ns = user_ns * beyond_noise(managed->added_ns / *managed->a_ns) *
-                    unstalled_part(evidence) * Uncertain::factor("kind of code", 0.5);
-  } else if (slowdown) {
+  if (const auto slowdown = slowdown_of_like_code(evidence)) {
     // The fixtures are small and never wait for instructions, and waiting is not slowed.
-    term.added_ns = user_ns * *slowdown * unstalled_part(evidence);
+    term.added_ns = user_ns * beyond_noise(*slowdown) * Uncertain::factor("kind of code", 0.5) *
+                    unstalled_part(evidence);
   } else {
     term.lacks_benchmarks = "branch/ordinary";
     term.unpriced_ns = user_ns.high() * worst_user_slowdown;

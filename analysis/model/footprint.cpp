@@ -15,14 +15,21 @@ constexpr double function_branches = 6;
 // Where the code's size or the sweep is unknown: about that of a burst of 1,000 functions.
 constexpr double least_unstalled_part = 0.3;
 
-// What one step of a sweep takes on side A, at its smallest size.
-std::optional<double> ns_per_step(const SuiteCosts& costs, std::string_view prefix,
-                                  std::string_view suffix) {
+// What one step of a sweep takes on side A, by its size.
+Curve step_curve(const SuiteCosts& costs, std::string_view prefix, std::string_view suffix) {
+  Curve curve;
   for (const SweptFixture& point : costs.sweep(prefix, suffix)) {
     const auto ns = costs.find(point.name)->a_ns;
-    if (point.size > 0 && ns) return *ns / point.size;
+    if (point.size > 0 && ns > 0) curve.emplace_back(point.size, *ns / point.size);
   }
-  return std::nullopt;
+  return curve;
+}
+
+// The same at its smallest size.
+std::optional<double> ns_per_step(const SuiteCosts& costs, std::string_view prefix,
+                                  std::string_view suffix) {
+  const Curve curve = step_curve(costs, prefix, suffix);
+  return curve.empty() ? std::nullopt : std::optional(curve.front().second.value());
 }
 
 std::optional<double> tlb_entries_referenced(const Profile& profile) {
@@ -55,16 +62,6 @@ bool flushes_on_entry(const Profile& profile) {
 }
 
 double in_functions(double lines) { return lines * line_bytes / function_bytes; }
-
-// What one of a burst's functions takes on side A, by the size of the burst.
-Curve ns_per_function(const SuiteCosts& costs) {
-  Curve curve;
-  for (const SweptFixture& point : costs.sweep("branch/burst/functions=", "/switch=none")) {
-    const auto ns = costs.find(point.name)->a_ns;
-    if (point.size > 0 && ns > 0) curve.emplace_back(point.size, *ns / point.size);
-  }
-  return curve;
-}
 
 // In functions: all the user code that it runs again and again.
 std::optional<Uncertain> code_in_use(const Profile& profile) {
@@ -113,8 +110,12 @@ std::optional<Uncertain> functions_between(const Evidence& evidence, double even
   return std::nullopt;
 }
 
-double hottest_functions(const Profile& profile) {
-  return profile.user_code ? in_functions(profile.user_code->hottest_lines.value_or(0)) : 0;
+Uncertain hottest_functions(const Uncertain& functions, const Profile& profile) {
+  if (profile.user_code && profile.user_code->hottest_lines) {
+    return within_factor("hottest code", in_functions(*profile.user_code->hottest_lines), 2);
+  }
+  // Without samples, nothing says that the hottest part is small.
+  return functions * Uncertain::between("hottest code", 0, 0.5, 1);
 }
 
 Uncertain competing_functions(const Uncertain& functions, const Profile& profile) {
@@ -129,7 +130,8 @@ Uncertain competing_functions(const Uncertain& functions, const Profile& profile
 // goes through its code slowly may not stall at all. The estimate is the geometric mean of the two.
 Uncertain unstalled_part(const Evidence& evidence) {
   const Profile& profile = evidence.profile;
-  const Curve curve = ns_per_function(evidence.prices.costs());
+  const Curve curve =
+      step_curve(evidence.prices.costs(), "branch/burst/functions=", "/switch=none");
   double least = least_unstalled_part;
   if (profile.user_code && curve.size() > 1) {
     // The kernel's code goes through the same caches.

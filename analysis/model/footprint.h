@@ -15,8 +15,8 @@ std::optional<Uncertain> pages_between_switches(const Evidence& evidence);
 
 // The distinct code that it runs between two of `events`, in branch/burst's functions.
 std::optional<Uncertain> functions_between(const Evidence& evidence, double events);
-// In functions: those that hold half of its user time.
-double hottest_functions(const Profile& profile);
+// Those of its `functions` that hold half of its user time.
+Uncertain hottest_functions(const Uncertain& functions, const Profile& profile);
 // What competes for the predictor: the hot ones of its `functions`, and its neighbours'.
 Uncertain competing_functions(const Uncertain& functions, const Profile& profile);
 
