@@ -131,6 +131,10 @@ std::vector<Difference> signs_of_difference(const Run& a, const Run& b) {
   return signs;
 }
 
+bool is_same_state(const Run& a, const Run& b) {
+  return state_differences(a, b).empty() && signs_of_difference(a, b).empty();
+}
+
 std::vector<Difference> platform_differences(const Run& a, const Run& b) {
   std::vector<Difference> differences;
   const auto note = [&](const char* name, const auto& of_a, const auto& of_b) {

@@ -13,6 +13,8 @@ namespace ktoll {
 std::vector<Difference> state_differences(const Run& a, const Run& b);
 // Where a state is unknown: other boot switches or other evidence, which may hide a difference.
 std::vector<Difference> signs_of_difference(const Run& a, const Run& b);
+// Neither of those.
+bool is_same_state(const Run& a, const Run& b);
 // The kernel, the CPU, its microcode and emulation, where they differ.
 std::vector<Difference> platform_differences(const Run& a, const Run& b);
 // All of those. Runs with none are repetitions of each other.

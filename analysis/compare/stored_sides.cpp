@@ -71,8 +71,7 @@ std::vector<Side> sides_by_state(const std::vector<Run>& stored) {
   std::vector<Side> sides;
   for (Side& candidate : candidates) {
     const bool is_new_state = std::none_of(sides.begin(), sides.end(), [&](const Side& side) {
-      return state_differences(side.runs.front(), candidate.runs.front()).empty() &&
-             signs_of_difference(side.runs.front(), candidate.runs.front()).empty();
+      return is_same_state(side.runs.front(), candidate.runs.front());
     });
     const bool comparable = std::all_of(sides.begin(), sides.end(), [&](const Side& side) {
       return share_a_benchmark(side.runs.front(), candidate.runs.front());

@@ -19,7 +19,7 @@ bool repeats(const StudyTrials& one, const StudyTrials& other) {
 }  // namespace
 
 bool is_same_state(const StudyTrials& one, const StudyTrials& other) {
-  return state_differences(configuration_of(one), configuration_of(other)).empty();
+  return is_same_state(configuration_of(one), configuration_of(other));
 }
 
 Run configuration_of(const StudyTrials& trials) {
